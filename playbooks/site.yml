@@ -1,0 +1,16 @@
+---
+- name: Provision the GPU hosts
+  hosts: all
+  gather_facts: "{{ lookup('gpufleet.stack.require_hosts') }}"
+  become: true
+  vars:
+    gpufleet_reported: true
+  tasks:
+    - name: Probe the host and plan
+      gpufleet.stack.plan:
+      register: gpufleet_plan
+
+    # One include, because even a skipped task costs time on every host.
+    - name: Apply the plan
+      ansible.builtin.include_tasks: tasks/apply.yml
+      when: gpufleet_plan.pending | length > 0

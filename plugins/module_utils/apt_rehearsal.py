@@ -1,0 +1,131 @@
+"""Turns the roles' package requests into exact apt transactions, and refuses those that would do harm."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .apt_scratch import ScratchApt, Simulation
+from .apt_selection import Selection, select_driver, select_toolkit
+from .packages import DKMS_NAME, LOOSE_DRIVER_NAME, PREBUILT_MODULE_NAME, installed_packages, is_driver_package
+from .problems import Problem, RefusalError
+from .system import run
+from .versions import upstream
+
+
+class Rehearsal:
+    """Each transaction is tried on top of those before it, as it will run."""
+
+    def __init__(self, apt: ScratchApt) -> None:
+        self.apt = apt
+        self.packages = installed_packages()
+        self.native = run(["dpkg", "--print-architecture"], 30).stdout.strip()
+        self.installed = {
+            p.name if p.architecture in (self.native, "all") else f"{p.name}:{p.architecture}": p for p in self.packages
+        }
+        self.arguments: list[str] = []
+        self.preferred: dict[str, str] = {}
+        self.done = Simulation({}, [])
+
+    def add(self, request: dict[str, Any]) -> dict[str, Any]:
+        selection = self._select(request)
+        self.preferred.update(selection.preferred)
+        plain = self._plain_packages(request)
+        arguments = [f"{name}={version}" for name, version in selection.requested.items()] + plain
+        total = self._simulate(arguments)
+        if request["replaces"] and (leftovers := self._leftovers(total, selection)):
+            total = self._simulate(arguments + [f"{name}-" for name in leftovers])
+        own = Simulation(
+            {name: version for name, version in total.installs.items() if self.done.installs.get(name) != version},
+            [name for name in total.removes if name not in self.done.removes],
+        )
+        self._check(request, selection, own)
+        exact = self._exact_arguments(own, selection, plain)
+        self.arguments += exact
+        self.done = total
+        records = self.apt.records([f"{name}={version}" for name, version in own.installs.items()])
+        return {
+            "version": selection.version,
+            "arguments": exact,
+            "installs": own.installs,
+            "removes": own.removes,
+            "download_bytes": sum(int(record.get("Size", 0)) for record in records),
+        }
+
+    def _select(self, request: dict[str, Any]) -> Selection:
+        if not request["packages"]:
+            return Selection(None, {}, {})
+        if request["role"] == "nvidia_driver":
+            return select_driver(self.apt, request, self.packages, self.native)
+        return select_toolkit(self.apt, request)
+
+    def _plain_packages(self, request: dict[str, Any]) -> list[str]:
+        offered = self.apt.offers(request["support"] + request["support_if_offered"])
+        for name in request["support"]:
+            if name in offered:
+                continue
+            fix = "Add the distribution's own sources to the host, or complete its mirror."
+            if name.startswith("linux-headers-"):
+                fix = "Install a current kernel, or this kernel's headers by hand."
+            raise RefusalError(Problem("package_not_offered", f"No apt source of the host has {name}.", fix))
+        return list(offered)
+
+    def _simulate(self, arguments: list[str]) -> Simulation:
+        self.apt.prefer(self.preferred)
+        try:
+            return self.apt.simulate(self.arguments + arguments)
+        except RefusalError:
+            # Some drivers need a newer dependency than the distribution has: dkms on Debian 12.
+            self.apt.prefer(self.preferred, nvidia_dependencies=True)
+            return self.apt.simulate(self.arguments + arguments)
+
+    def _leftovers(self, simulation: Simulation, selection: Selection) -> list[str]:
+        return [
+            name
+            for name, package in self.installed.items()
+            if is_driver_package(package.name, package.version)
+            and not LOOSE_DRIVER_NAME.match(name)
+            and name not in {*simulation.installs, *simulation.removes, *selection.requested}
+            and (upstream(package.version) != selection.version or DKMS_NAME.match(name))
+        ]
+
+    def _exact_arguments(self, own: Simulation, selection: Selection, plain: list[str]) -> list[str]:
+        """Spell out whatever apt would choose otherwise under the host's own priorities and holds."""
+        offers = self.apt.offers(list(own.installs))
+        return [
+            f"{name}={version}"
+            for name, version in own.installs.items()
+            if name in {*self.installed, *selection.requested, *plain}
+            or name.split(":")[0] in self.preferred
+            or (version, "nvidia") in offers.get(name, [])
+        ] + [f"{name}-" for name in own.removes]
+
+    def _check(self, request: dict[str, Any], selection: Selection, own: Simulation) -> None:
+        touched = [self.installed[name] for name in [*own.installs, *own.removes] if name in self.installed]
+        held = " ".join(package.name for package in touched if package.held)
+        if held:
+            message = f"Packages that must change are on hold: {held}."
+            raise RefusalError(Problem("package_held", message, f"If the hold may go, run: apt-mark unhold {held}"))
+        is_driver = request["role"] == "nvidia_driver"
+        victims = " ".join(name for name in own.removes if not (is_driver and self._belongs_to_driver(name)))
+        if victims:
+            message = f"The {request['role']} role's packages conflict with {victims}, which apt would remove."
+            raise RefusalError(Problem("would_remove", message, f"If they may go, run: apt-get remove {victims}"))
+        strays = ", ".join(
+            f"{name} {version}"
+            for name, version in own.installs.items()
+            if is_driver_package(name, version)
+            and not LOOSE_DRIVER_NAME.match(name)
+            and upstream(version) != (selection.version if is_driver else None)
+        )
+        if strays and is_driver:
+            message = f"The packages of driver {request['version']} lead to another driver: {strays}."
+            fix = "Pin the branch that they lead to, or set nvidia_driver_source: nvidia."
+            raise RefusalError(Problem("driver_transitional", message, fix))
+        if strays and request["protect_driver"]:
+            message = f"The toolkit's packages would put parts of a second driver on the host: {strays}."
+            raise RefusalError(Problem("toolkit_brings_driver", message, "Set cuda_source: nvidia."))
+
+    def _belongs_to_driver(self, name: str) -> bool:
+        package = self.installed.get(name)
+        # A package that an earlier run left half-installed is not in the list.
+        return not package or is_driver_package(package.name, package.version) or bool(PREBUILT_MODULE_NAME.match(name))

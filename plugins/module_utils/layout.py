@@ -1,0 +1,42 @@
+"""Where the collection keeps things on a host."""
+
+from __future__ import annotations
+
+ROOT = "/opt/gpufleet"
+CUDNN_ROOT = f"{ROOT}/cudnn"
+CUDNN_LINK = f"{CUDNN_ROOT}/current"
+ENV_BUILDS = f"{ROOT}/builds"
+ENV_LINK = f"{ROOT}/envs/tensorflow"
+TOOLS = f"{ROOT}/tools"
+VERIFY_SOURCES = f"{ROOT}/verify/src"
+VERIFY_PROGRAMS = f"{ROOT}/verify/bin"
+CACHE = "/var/cache/gpufleet"
+VERIFY_RESULT = "/var/lib/gpufleet/verify.json"
+
+MANIFEST = "gpufleet.json"
+ENV_LOADER = "gpufleet_cuda.py"
+FORMAT = 1
+
+# apt obeys the first pin that matches, so these sort before NVIDIA's nvidia-driver-pin.
+DRIVER_HOLD = "/etc/apt/preferences.d/00-gpufleet-driver.pref"
+CUDA_HOLD = "/etc/apt/preferences.d/00-gpufleet-cuda.pref"
+NOUVEAU_BLACKLIST = "/etc/modprobe.d/gpufleet-nouveau.conf"
+FABRIC_MODULES = "/etc/modules-load.d/gpufleet-fabric.conf"
+PERSISTENCE_OVERRIDE = "/etc/systemd/system/nvidia-persistenced.service.d/gpufleet.conf"
+NVCC_WRAPPER = "/usr/local/bin/nvcc"
+CUDA_PROFILE = "/etc/profile.d/gpufleet-cuda.sh"
+CUDA_LOADER_CONF = "/etc/ld.so.conf.d/00-gpufleet-cuda.conf"
+CUDNN_LOADER_CONF = "/etc/ld.so.conf.d/00-gpufleet-cudnn.conf"
+
+CONFIG_FILES = (
+    DRIVER_HOLD,
+    CUDA_HOLD,
+    NOUVEAU_BLACKLIST,
+    FABRIC_MODULES,
+    PERSISTENCE_OVERRIDE,
+    NVCC_WRAPPER,
+    CUDA_PROFILE,
+    CUDA_LOADER_CONF,
+    CUDNN_LOADER_CONF,
+)
+BANNER = "# Managed by gpufleet.stack\n"

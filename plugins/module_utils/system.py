@@ -1,0 +1,81 @@
+"""Reading files and running programs on a host."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import signal
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+NOT_FOUND = 127
+TIMED_OUT = 124
+
+
+class Outcome(NamedTuple):
+    code: int
+    stdout: str
+    stderr: str
+
+    def tail(self, lines: int = 12) -> str:
+        """Return the last words of the program, less any password in a URL."""
+        text = "\n".join(f"{self.stdout}\n{self.stderr}".strip().splitlines()[-lines:])
+        return re.sub(r"://[^/\s]*@", "://", text)
+
+
+def run(argv: list[str], timeout: float, env: dict[str, str] | None = None) -> Outcome:
+    """Run a program in the C locale, and give up on it after the timeout.
+
+    A process stuck in the GPU driver ignores SIGKILL. So it is not waited for, and writes to files, not pipes.
+    """
+    inherited = dict(os.environ, PATH=f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin")
+    with tempfile.TemporaryFile("w+", errors="replace") as out, tempfile.TemporaryFile("w+", errors="replace") as err:
+        try:
+            process = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                env={**(inherited if env is None else env), "LC_ALL": "C"},
+                cwd="/",
+                start_new_session=True,
+            )
+            code = process.wait(timeout)
+        except OSError as error:
+            return Outcome(NOT_FOUND, "", str(error))
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            return Outcome(TIMED_OUT, "", f"{argv[0]} gave no answer within {timeout:g} s")
+        out.seek(0)
+        err.seek(0)
+        return Outcome(code, out.read(), err.read())
+
+
+def read_bytes(path: str | Path) -> bytes:
+    """Return a file's content, or nothing if it cannot be read."""
+    with suppress(OSError):
+        return Path(path).read_bytes()
+    return b""
+
+
+def read(path: str | Path) -> str:
+    return read_bytes(path).decode(errors="replace")
+
+
+def read_json(path: str | Path) -> dict[str, Any]:
+    with suppress(ValueError):
+        return dict(json.loads(read(path)))
+    return {}
+
+
+def link_target(path: str | Path) -> str | None:
+    return os.readlink(path) if os.path.islink(path) else None
+
+
+def first_match(pattern: str, text: str) -> str | None:
+    match = re.search(pattern, text, re.MULTILINE)
+    return match[1] if match else None

@@ -1,0 +1,117 @@
+"""Builds and runs the checks, and keeps their result on the host."""
+
+from __future__ import annotations
+
+import json
+import os
+import pwd
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any, Dict
+
+from . import layout
+from .layout import VERIFY_PROGRAMS, VERIFY_SOURCES
+from .problems import Problem, RefusalError
+from .system import Outcome, run
+from .versions import agree
+
+GPU_PROGRAMS = ("deviceQuery", "bandwidthTest")
+PARALLEL_TENSORFLOWS = 4
+
+Check = Dict[str, Any]
+
+
+def _check(name: str, passed: bool, detail: str, gpu: str | None = None) -> Check:
+    return {"name": name, "gpu": gpu, "result": "passed" if passed else "failed", "detail": detail}
+
+
+def _answer(outcome: Outcome) -> dict[str, Any]:
+    """Read the JSON line that each of our programs ends with. Anything else is a failure."""
+    try:
+        answer = dict(json.loads(outcome.stdout.splitlines()[-1]))
+    except (IndexError, TypeError, ValueError):
+        return {"result": "FAIL", "detail": f"exit status {outcome.code}: {outcome.tail(6)}"}
+    return answer if outcome.code == 0 else {**answer, "result": "FAIL"}
+
+
+class Verification:
+    def __init__(self, job: dict[str, Any]) -> None:
+        self.job = job
+        try:
+            user = pwd.getpwnam(job["user"])
+        except KeyError as error:
+            message = f"verify_user: the host has no user {job['user']}."
+            raise RefusalError(Problem("no_such_user", message, "Name a user who may use the GPUs.")) from error
+        self.as_user = ["setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--init-groups"]
+
+    def checks(self) -> list[Check]:
+        checks = self._inventory()
+        if self.job["nvcc"]:
+            builds = [self._build(name, self.job["nvcc_flags"]) for name in GPU_PROGRAMS]
+            checks += builds + self._cudnn()
+            for name, build in zip(GPU_PROGRAMS, builds):
+                if build["result"] == "passed":
+                    checks += self._on_each_gpu(name, [f"{VERIFY_PROGRAMS}/{name}", "--json"])
+        else:
+            checks += self._on_each_gpu("driver kernel", [os.path.realpath(sys.executable), f"{VERIFY_SOURCES}/check_driver.py"])
+        if self.job["python"]:
+            script = [self.job["python"], f"{VERIFY_SOURCES}/check_tensorflow.py"]
+            checks.append(self._run("tensorflow libraries", [*script, "libraries"]))
+            checks += self._on_each_gpu("tensorflow", [*script, "compute"], PARALLEL_TENSORFLOWS)
+        return checks
+
+    def _inventory(self) -> list[Check]:
+        if not self.job["has_gpu"]:
+            return []
+        faults = self.job["inventory_faults"]
+        return [_check("gpus", not faults, " ".join(faults) or f"the driver sees {len(self.job['gpus'])}")]
+
+    def _build(self, name: str, flags: list[str]) -> Check:
+        os.makedirs(VERIFY_PROGRAMS, exist_ok=True)
+        outcome = run([self.job["nvcc"], "-o", f"{VERIFY_PROGRAMS}/{name}", f"{VERIFY_SOURCES}/{name}.cu", *flags], self.job["timeout"])
+        return _check(f"build {name}", outcome.code == 0, outcome.tail() if outcome.code else f"with {self.job['nvcc']}")
+
+    def _cudnn(self) -> list[Check]:
+        if not self.job["cudnn"]:
+            return []
+        build = self._build("cudnnVersion", ["-lcudnn"])
+        if build["result"] != "passed":
+            return [build]
+        check = self._run("cudnn", [f"{VERIFY_PROGRAMS}/cudnnVersion"])
+        if check["result"] == "passed" and not agree(check["data"]["version"], self.job["cudnn"]):
+            check.update(result="failed", detail=f"{check['detail']}, not {self.job['cudnn']}: remove that other copy")
+        return [build, check]
+
+    def _on_each_gpu(self, name: str, argv: list[str], parallel: int = 1) -> list[Check]:
+        if not self.job["gpus"]:
+            reason = "the driver sees no GPU" if self.job["has_gpu"] else "the host has no NVIDIA GPU"
+            return [{"name": name, "gpu": None, "result": "not_run", "detail": reason}]
+        with ThreadPoolExecutor(parallel) as pool:
+            return list(pool.map(lambda gpu: self._run(name, argv, gpu), self.job["gpus"]))
+
+    def _run(self, name: str, argv: list[str], gpu: str | None = None) -> Check:
+        """Run as an ordinary user with a bare environment, who sees one GPU or none."""
+        env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": "/nonexistent", "CUDA_VISIBLE_DEVICES": gpu or ""}
+        answer = _answer(run([*self.as_user, *argv], self.job["timeout"], env))
+        passed = answer.pop("result", None) == "PASS"
+        return {**_check(name, passed, answer.pop("detail", ""), gpu), "data": answer}
+
+
+def verify(job: dict[str, Any]) -> dict[str, Any]:
+    stored = Path(layout.VERIFY_RESULT)
+    # A run that breaks off must not leave the last success standing.
+    stored.unlink(missing_ok=True)
+    checks = Verification(job).checks()
+    results = {check["result"] for check in checks}
+    result = {
+        "format": layout.FORMAT,
+        "time": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        "fingerprint": job["fingerprint"],
+        "status": "failed" if "failed" in results else "unverified" if "not_run" in results else "verified",
+        "checks": checks,
+    }
+    stored.parent.mkdir(exist_ok=True)
+    stored.write_text(json.dumps(result, indent=1))
+    return result

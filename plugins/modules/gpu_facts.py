@@ -1,0 +1,43 @@
+#!/usr/bin/python
+# Copyright (c) 2027, the gpufleet.stack developers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_facts
+short_description: Read the GPUs and the GPU software of a host
+author: The gpufleet.stack developers (!UNKNOWN)
+description:
+  - Reads the OS, kernels, PCI devices, driver, CUDA toolkits, cuDNN, TensorFlow environments and GPU processes.
+  - Changes nothing, works before a driver exists, and gives up on a hung C(nvidia-smi) after 20 seconds.
+"""
+
+EXAMPLES = r"""
+- name: Probe the host
+  gpufleet.stack.gpu_facts:
+
+- name: Show its GPUs
+  ansible.builtin.debug:
+    var: ansible_facts.gpufleet.pci.gpus
+"""
+
+RETURN = r"""
+ansible_facts:
+  description: The probe, under the key C(gpufleet). C(docs/plugins.md) lists its keys.
+  returned: always
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.probe import probe
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={}, supports_check_mode=True)
+    module.exit_json(changed=False, ansible_facts={"gpufleet": probe()})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+#!/usr/bin/python
+# Copyright (c) 2027, the gpufleet.stack developers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: plan
+short_description: Probe a host and work out what the roles must do
+author: The gpufleet.stack developers (!UNKNOWN)
+description:
+  - Internal to the roles and playbooks. Reads the collection's variables, probes the host and resolves the pins.
+  - Fails, before anything has changed, where the pins or the host rule the stack out.
+options:
+  roles:
+    description: The roles that will act on the plan.
+    type: list
+    elements: str
+    default: [nvidia_driver, cuda, cudnn, tensorflow, verify]
+  stage:
+    description:
+      - V(plan) opens a run and rehearses apt.
+      - V(idle) fails if a job has started on a GPU.
+      - V(confirm) fails unless the packages of O(packages_of) are in place.
+      - V(conclude) gives the host's status, and fails unless that is a good one.
+    type: str
+    choices: [plan, idle, confirm, conclude]
+    default: plan
+  packages_of:
+    description: For V(confirm), the role that has just installed packages.
+    type: str
+  reverify:
+    description: Run the checks even if their last result still holds.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Plan the toolkit
+  gpufleet.stack.plan:
+    roles: [cuda]
+  register: gpufleet_plan
+"""
+
+RETURN = r"""
+pending:
+  description: The roles that have work to do. Each role's steps are under its own name.
+  returned: success
+  type: list
+  elements: str
+gpufleet_report:
+  description: The host's entry for C(report.json).
+  returned: always
+  type: dict
+problems:
+  description: What is wrong, each with C(code), C(message) and C(fix).
+  returned: failure
+  type: list
+  elements: dict
+"""

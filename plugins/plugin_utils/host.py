@@ -1,0 +1,85 @@
+"""One host as the planner sees it: its probe, its variables and its platform's facts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ..module_utils.versions import major
+from . import installed
+from .catalogue import PLATFORMS, first_row
+from .hardware import Gpu, kinds_of_gpu
+from .settings import Settings
+
+REPOSITORY_ARCHITECTURES = {"x86_64": "x86_64", "aarch64": "sbsa"}
+NVIDIA_REPOSITORIES = "https://developer.download.nvidia.com/compute/cuda/repos"
+
+
+@dataclass(frozen=True)
+class Host:
+    probe: dict[str, Any]
+    settings: Settings
+
+    @property
+    def family(self) -> str:
+        return str(self.probe["os"]["id"])
+
+    @property
+    def release(self) -> str:
+        return f"{self.family} {self.probe['os']['version']}".strip()
+
+    @property
+    def platform(self) -> dict[str, Any]:
+        return dict(PLATFORMS["releases"][self.release])
+
+    @cached_property
+    def gpus(self) -> tuple[Gpu, ...]:
+        return kinds_of_gpu(self.probe)
+
+    @property
+    def loaded_driver(self) -> str | None:
+        return installed.loaded_driver(self.probe)
+
+    @property
+    def installed_driver(self) -> str | None:
+        return installed.installed_driver(self.probe)
+
+    @property
+    def installed_flavour(self) -> str | None:
+        if self.probe["driver"]["dkms"]:
+            return "open" if any("open" in name for name in self.probe["driver"]["dkms"]) else "proprietary"
+        return next((kernel["module"]["flavour"] for kernel in self.probe["kernels"] if kernel["module"]), None)
+
+    @property
+    def live_environment(self) -> dict[str, Any] | None:
+        return installed.live_environment(self.probe)
+
+    @property
+    def pinned_cudnn_hash(self) -> str | None:
+        given = self.settings["cudnn_sha256"]
+        return str(given).removeprefix("sha256:").lower() if given else None
+
+    def lacks(self, *packages: str) -> list[str]:
+        return [name for name in packages if name not in self.probe["support_packages"]]
+
+    def driver_row(self, table: str, source: str, version: str) -> dict[str, Any] | None:
+        return first_row(PLATFORMS[table], str(major(version)), family=self.family, release=self.release, source=source)
+
+    def apt_sources(self, sources: set[str]) -> dict[str, Any]:
+        """Return the arguments of the apt_sources module."""
+        nvidia = self.platform["nvidia"]
+        path = f"/{nvidia['repository']}/{REPOSITORY_ARCHITECTURES[self.probe['architecture']]}"
+        mirror = self.settings["gpu_nvidia_repo_url"]
+        url = (mirror or NVIDIA_REPOSITORIES).rstrip("/").removesuffix(path) + path
+        fingerprint = (self.settings["gpu_nvidia_repo_fingerprint"] or nvidia["key"]).replace(" ", "").upper()
+        # NVIDIA names a key's file after the end of its fingerprint, the one from 2022 in lower case.
+        key_file = fingerprint[-8:].replace("3BF863CC", "3bf863cc") + ".pub"
+        repository = {
+            "url": url,
+            "key_url": self.settings["gpu_nvidia_repo_key_url"] or f"{url}/{key_file}",
+            "fingerprint": fingerprint,
+            "recognised_by": url.partition("://")[2] if mirror else path,
+        }
+        components = {"codename": self.platform["codename"], "components": PLATFORMS["families"][self.family]["components"]}
+        return {"nvidia": repository if "nvidia" in sources else None, "distro": components if "distro" in sources else None}

@@ -1,0 +1,72 @@
+"""The compatibility rules. Each returns the sentence that says how it is broken, or None."""
+
+from __future__ import annotations
+
+from ..module_utils.versions import agree, at_least, major, series
+from . import catalogue
+from .catalogue import RULES, Release
+from .hardware import Gpu
+from .stack import TITLES
+
+
+def part_on_gpus(part: str, version: str, gpus: tuple[Gpu, ...]) -> str | None:
+    for gpu in gpus:
+        first, last = gpu.facts.get(part, (None, None))
+        if not catalogue.within(version, first, last):
+            bound = f"{first} or later" if first and not at_least(version, first) else f"{last} or earlier"
+            return f"the host's {gpu} needs {TITLES[part]} {bound}, not {version}"
+    return None
+
+
+def tensorflow_on_gpus(release: Release, gpus: tuple[Gpu, ...]) -> str | None:
+    for gpu in gpus:
+        if gpu.capability and not at_least(gpu.capability, release.lowest_capability):
+            return f"TensorFlow {release.version} has no code for the host's {gpu}"
+    return part_on_gpus("tensorflow", release.version, gpus)
+
+
+def tensorflow_on_machine(release: Release, platform: str, architecture: str, avx: bool) -> str | None:
+    if not release.tested_cudnn(platform):
+        return f"TensorFlow {release.version} has no GPU support on native Windows"
+    if architecture != "x86_64":
+        return f"TensorFlow's wheels have no GPU support on {architecture}"
+    if release.needs_avx and not avx:
+        return f"TensorFlow {release.version} needs a CPU with AVX"
+    return None
+
+
+def tensorflow_with_python(release: Release, python: str) -> str | None:
+    if any(agree(python, supported) for supported in release.pythons):
+        return None
+    return f"TensorFlow {release.version} needs Python {release.pythons[-1]} to {release.pythons[0]}, not {python}"
+
+
+def tensorflow_with_cuda(release: Release, cuda: str) -> str | None:
+    needed = catalogue.cuda_libraries(release.cuda)
+    if at_least(cuda, release.cuda) and catalogue.cuda_libraries(cuda) == needed:
+        return None
+    later = f" or a later {major(release.cuda)}.x" if at_least(release.cuda, "11.1") else ""
+    return f"TensorFlow {release.version} needs CUDA {release.cuda}{later}, not {cuda}"
+
+
+def tensorflow_with_cudnn(release: Release, cudnn: str, platform: str) -> str | None:
+    tested = release.lowest_cudnn or release.tested_cudnn(platform)
+    if release.exact_cudnn_minor:
+        fits, later = agree(series(tested), cudnn), ""
+    else:
+        fits, later = major(cudnn) == major(tested) and at_least(cudnn, tested), f" or a later {major(tested)}.x"
+    return None if fits else f"TensorFlow {release.version} needs cuDNN {tested}{later}, not {cudnn}"
+
+
+def driver_with_cuda(driver: str, cuda: str, platform: str) -> str | None:
+    floor = catalogue.driver_floor(cuda, platform)
+    return None if at_least(driver, floor) else f"CUDA {cuda} needs driver {floor} or later, not {driver}"
+
+
+def driver_with_flavour(driver: str, flavour: str | None) -> str | None:
+    first_open, last_proprietary = RULES["driver"]["open_from"], RULES["driver"]["proprietary_to"]
+    if flavour == "open" and not at_least(driver, first_open):
+        return f"open kernel modules exist from driver {first_open}, not for {driver}"
+    if flavour == "proprietary" and not at_least(last_proprietary, driver):
+        return f"proprietary kernel modules exist up to driver {last_proprietary}, not for {driver}"
+    return None

@@ -1,0 +1,60 @@
+"""What every role's part of a plan is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..module_utils import layout
+from .host import Host
+
+
+@dataclass
+class PackageRequest:
+    """What a role wants from apt. The rehearsal on the host turns it into exact versions."""
+
+    role: str
+    source: str | None = None
+    variable: str = ""
+    version: str = ""
+    # These come at the version of the driver or toolkit.
+    packages: list[str] = field(default_factory=list)
+    if_offered: list[str] = field(default_factory=list)
+    # These come at whichever version apt prefers.
+    support: list[str] = field(default_factory=list)
+    support_if_offered: list[str] = field(default_factory=list)
+    # For a driver: whether the installed one makes way, and the ending of the new one's package names.
+    replaces: bool = False
+    suffix: str = ""
+    protect_driver: bool = True
+
+    def __bool__(self) -> bool:
+        return bool(self.packages or self.support)
+
+
+@dataclass
+class Steps:
+    """A role has work exactly if todo says so. Details holds what its tasks read."""
+
+    todo: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+    packages: PackageRequest | None = None
+    files: list[dict[str, Any]] = field(default_factory=list)
+    # Whether the work could break a job that runs on a GPU.
+    disruptive: bool = False
+    # Whether the host lacks the planned version, as opposed to a file or a service around it.
+    lacks_version: bool = False
+
+    def want_file(self, host: Host, path: str, content: str | None, mode: str = "0644") -> None:
+        """Plan to write a file, or with no content to remove it if it is ours."""
+        present = host.probe["files"].get(path)
+        if present != content and (content or layout.BANNER in (present or "")):
+            self.files.append({"path": path, "content": content, "mode": mode})
+            self.todo.append(f"{'write' if content else 'remove'} {path}")
+
+
+def hold(packages: Iterable[str]) -> str | None:
+    """Return the apt preferences that keep the installed version of each package, whichever that is."""
+    names = " ".join(f"{name}:any" for name in sorted(packages))
+    return f"{layout.BANNER}Package: {names}\nPin: release a=now\nPin-Priority: 1001\n" if names else None

@@ -1,0 +1,42 @@
+---
+- name: Install the toolkit's packages
+  ansible.builtin.include_role:
+    name: gpufleet.stack.preflight
+    tasks_from: packages
+  vars:
+    preflight_apt: "{{ gpufleet_plan.cuda.apt }}"
+    preflight_purpose: "{{ gpufleet_plan.cuda.todo[0] }}"
+  when: gpufleet_plan.cuda.apt is not none
+
+- name: Check that the toolkit is there
+  gpufleet.stack.plan:
+    roles: "{{ gpufleet_plan.roles }}"
+    stage: confirm
+    packages_of: cuda
+  register: cuda_confirmed
+
+# nvcc searches this folder first, and nothing else does.
+- name: Give nvcc a host compiler that it accepts
+  ansible.builtin.file:
+    src: /usr/bin/{{ item }}-{{ cuda_confirmed.cuda.link_gcc }}
+    dest: "{{ cuda_confirmed.cuda.root }}/nvvm/bin/{{ item }}"
+    state: link
+  loop: [gcc, g++]
+  when: cuda_confirmed.cuda.link_gcc is not none
+
+- name: Point /usr/local/cuda at the toolkit
+  ansible.builtin.command:
+    argv: [update-alternatives, --set, cuda, "{{ cuda_confirmed.cuda.root }}"]
+  changed_when: true
+  when: cuda_confirmed.cuda.select
+
+- name: Hold the version, and put the toolkit on everybody's paths
+  ansible.builtin.include_role:
+    name: gpufleet.stack.preflight
+    tasks_from: files
+  vars:
+    preflight_files: "{{ cuda_confirmed.cuda.files }}"
+
+- name: Refresh the loader's cache
+  ansible.builtin.command: ldconfig
+  changed_when: true

@@ -1,0 +1,6 @@
+---
+galaxy_info:
+  author: The gpufleet.stack developers
+  description: Installs the NVIDIA driver and holds its version
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.19"

@@ -1,0 +1,40 @@
+---
+- name: Install the driver's packages
+  ansible.builtin.include_role:
+    name: gpufleet.stack.preflight
+    tasks_from: packages
+  vars:
+    preflight_apt: "{{ gpufleet_plan.nvidia_driver.apt }}"
+    preflight_purpose: "{{ gpufleet_plan.nvidia_driver.todo[0] }}"
+  when: gpufleet_plan.nvidia_driver.apt is not none
+
+- name: Build the module for kernels that lack it
+  ansible.builtin.command:
+    argv: [dkms, autoinstall, -k, "{{ item }}"]
+  loop: "{{ gpufleet_plan.nvidia_driver.build_for }}"
+  changed_when: true
+
+- name: Check that the kernel has a module of the wanted version
+  gpufleet.stack.plan:
+    roles: "{{ gpufleet_plan.roles }}"
+    stage: confirm
+    packages_of: nvidia_driver
+  register: nvidia_driver_confirmed
+
+- name: Hold the version, and blacklist nouveau
+  ansible.builtin.include_role:
+    name: gpufleet.stack.preflight
+    tasks_from: files
+  vars:
+    preflight_files: "{{ nvidia_driver_confirmed.nvidia_driver.files }}"
+
+- name: Take nouveau out of the initramfs
+  ansible.builtin.command:
+    argv: [update-initramfs, -u, -k, "{{ item }}"]
+  loop: "{{ nvidia_driver_confirmed.nvidia_driver.initramfs }}"
+  changed_when: true
+
+- name: Make the driver live
+  ansible.builtin.import_tasks: activate.yml
+  vars:
+    nvidia_driver_steps: "{{ nvidia_driver_confirmed.nvidia_driver }}"

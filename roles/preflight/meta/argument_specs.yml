@@ -1,0 +1,39 @@
+---
+argument_specs:
+  main:
+    short_description: Checks every variable and plans, without changing the host
+    options:
+      gpu_stack:
+        description: >-
+          The last layer to install. Unset, it is `tensorflow`, and `cudnn` on ARM. Pins of later layers are then not
+          used.
+        type: str
+        choices: [driver, cuda, cudnn, tensorflow]
+      gpu_required:
+        description: >-
+          Refuse a host that has no NVIDIA GPU. With false it is provisioned and ends `unverified`.
+        type: bool
+        default: true
+      gpu_allow_reboot:
+        description: >-
+          Reboot a host whose GPUs run no job, if its driver cannot go live otherwise.
+        type: bool
+        default: false
+      gpu_report_dir:
+        description: >-
+          The controller's folder for `report.json`, relative to the working directory.
+        type: str
+        default: reports
+      gpu_nvidia_repo_url:
+        description: >-
+          A mirror of `https://developer.download.nvidia.com/compute/cuda/repos`.
+        type: str
+      gpu_nvidia_repo_fingerprint:
+        description: >-
+          The fingerprint of the mirror's signing key, if that is not NVIDIA's.
+        type: str
+      gpu_nvidia_repo_key_url:
+        description: >-
+          Where the armoured key is, if not in the repository under the last 8 digits of its fingerprint, as in
+          `8793F200.pub`.
+        type: str

@@ -1,0 +1,22 @@
+---
+- name: Create the folders of the configuration files
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: directory
+    mode: go+rx
+  loop: "{{ preflight_files | selectattr('content') | map(attribute='path') | map('dirname') | unique }}"
+
+- name: Write the configuration files
+  ansible.builtin.copy:
+    dest: "{{ item.path }}"
+    content: "{{ item.content }}"
+    mode: "{{ item.mode }}"
+  loop: "{{ preflight_files | selectattr('content') }}"
+  loop_control:
+    label: "{{ item.path }}"
+
+- name: Remove our files that no longer apply
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: "{{ preflight_files | rejectattr('content') | map(attribute='path') }}"

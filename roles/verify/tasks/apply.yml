@@ -1,0 +1,21 @@
+---
+- name: Look at the host as it is now
+  gpufleet.stack.plan:
+    roles: "{{ gpufleet_plan.roles }}"
+    stage: confirm
+  register: verify_confirmed
+
+- name: Check the GPUs
+  when: verify_confirmed.verify.allowed
+  block:
+    - name: Copy the sources of the checks
+      ansible.builtin.copy:
+        src: "{{ item }}"
+        dest: "{{ verify_confirmed.verify.sources }}/"
+        mode: "0644"
+        directory_mode: "0755"
+      loop: [common.h, deviceQuery.cu, bandwidthTest.cu, cudnnVersion.cu, check_driver.py, check_tensorflow.py]
+
+    - name: Build deviceQuery and bandwidthTest, and run the checks on every GPU
+      gpufleet.stack.gpu_checks:
+        job: "{{ verify_confirmed.verify.job }}"

@@ -1,0 +1,16 @@
+---
+- name: Probe the host and plan # noqa: var-naming[no-role-prefix]
+  gpufleet.stack.plan:
+    roles: [verify]
+    reverify: true
+  register: gpufleet_plan
+
+- name: Apply the plan
+  ansible.builtin.include_tasks: apply.yml
+  when: gpufleet_plan.pending | length > 0
+
+- name: Judge the host
+  gpufleet.stack.plan:
+    roles: [verify]
+    stage: conclude
+  when: gpufleet_plan.pending | length > 0
