@@ -12,7 +12,7 @@ from .packages import Package, installed_packages, is_toolkit_package
 from .system import first_match, read, read_json
 from .versions import upstream
 
-SUPPORT_PACKAGES = re.compile(r"linux-(image|headers)-|(python3|python3-venv|bzip2|ca-certificates|nvlsm)$")
+SUPPORT_PACKAGES = re.compile(r"linux-(image|headers)-|(python3|python3-venv|python3-packaging|bzip2|ca-certificates|nvlsm)$")
 
 
 def probe() -> dict[str, Any]:

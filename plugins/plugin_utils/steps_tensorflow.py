@@ -38,7 +38,7 @@ def tensorflow_steps(host: Host, stack: Stack) -> Steps:
     steps.details = {"path": path, "link": layout.ENV_LINK, "site_packages": site_packages, "manifest": manifest, "build": None}
     if not reusable:
         build = steps.details["build"] = _build(host, environment, path)
-        needed = ["ca-certificates", *(["python3-venv"] if build["uv"]["missing"] else []), *(["bzip2"] if build["micromamba"] else [])]
+        needed = ["ca-certificates", *(["python3-venv", "python3-packaging"] if build["uv"]["missing"] else []), *(["bzip2"] if build["micromamba"] else [])]
         steps.packages = PackageRequest("tensorflow", support=host.lacks(*needed)) or None
         steps.todo.append(
             f"build a {manifest['spec']['manager']} environment with TensorFlow {environment.tensorflow}, Python {environment.python}, "

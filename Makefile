@@ -1,0 +1,50 @@
+# The lab's containers run systemd, which needs root's podman: run `demo`, `test`, `bench` and `clean` as root.
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export PYTHONPATH := $(CURDIR)/molecule:$(CURDIR)/collections
+PYTHON ?= python3
+TOOLS := .venv/.installed
+
+.PHONY: demo test lint unit sanity scenarios scenario-% bench clean lab-tools
+.NOTPARALLEL:
+
+demo: $(TOOLS) lab-tools
+	python -m lab create demo
+	ansible-playbook site.yml -i .lab/gpu_hosts </dev/null
+
+test: lint unit sanity scenario-default scenario-real
+
+lint: $(TOOLS)
+	ruff check
+	ruff format --check
+	mypy
+	ansible-lint --offline </dev/null
+
+unit: $(TOOLS)
+	pytest -q tests/unit
+
+# On the built package, because ansible-galaxy would delete a checkout that it installs over.
+sanity: $(TOOLS)
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	ansible-galaxy collection build --output-path "$$scratch" </dev/null; \
+	mkdir -p "$$scratch/ansible_collections/gpufleet/stack"; cd "$$scratch/ansible_collections/gpufleet/stack"; \
+	tar -xzf "$$scratch"/gpufleet-stack-*.tar.gz; \
+	env -u PYTHONPATH ansible-test sanity --python "$$(python -c 'import sys; print(*sys.version_info[:2], sep=".")')" </dev/null
+
+scenario-%: $(TOOLS) lab-tools
+	molecule test --scenario-name $* </dev/null
+
+bench: $(TOOLS)
+	python benchmarks/unchanged_run.py .lab/gpu_hosts
+
+clean:
+	if [ -d .lab ]; then python -m lab destroy demo default real vendor; fi
+	rm -rf .lab reports
+
+$(TOOLS): requirements.txt tests/requirements.txt
+	$(PYTHON) -m venv .venv || { apt-get update && apt-get install -y python3-venv && $(PYTHON) -m venv .venv; }
+	.venv/bin/pip install --quiet -r requirements.txt -r tests/requirements.txt
+	touch $@
+
+lab-tools:
+	@for tool in podman runc mmdebstrap ssh git; do command -v $$tool >/dev/null || missing=1; done; \
+	[ -z "$$missing" ] || { apt-get update; apt-get install -y podman runc mmdebstrap debian-archive-keyring openssh-client git; }

@@ -1,0 +1,147 @@
+"""Containers with systemd and sshd, each on its own loopback port."""
+
+import json
+import os
+import shlex
+import shutil
+import socket
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from .podman import STATE, limits, podman
+
+REAL_GPU = os.environ.get("LAB_GPU") == "1"
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+def wait_for(port):
+    for _attempt in range(600):
+        with socket.socket() as client:
+            if client.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.1)
+    raise TimeoutError(f"nothing listens on port {port}")
+
+
+def _key(name):
+    path = STATE / name
+    if not path.exists():
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", path], check=True)
+    return path
+
+
+def _ini(variables):
+    return [f"{name}={json.dumps(value) if isinstance(value, str) else value}" for name, value in variables.items()]
+
+
+@dataclass(frozen=True)
+class Lab:
+    """The hosts of one scenario."""
+
+    name: str
+
+    @property
+    def folder(self):
+        return STATE / self.name
+
+    @property
+    def label(self):
+        return f"gpufleet-lab={self.folder}"
+
+    def host(self, name):
+        return LabHost(self, name)
+
+    def run_container(self, name, *arguments):
+        (self.folder / name).mkdir(parents=True, exist_ok=True)
+        options = [f"--cidfile={self.folder / name / 'id'}", f"--label={self.label}", "--network=host", *limits()]
+        podman("run", "--detach", *options, *arguments)
+
+    def start(self, name, image, real_gpu=False):
+        host, port, host_key = self.host(name), free_port(), _key("host_key")
+        for folder in ("pci", "modules", "ssh"):
+            (host.folder / folder).mkdir(parents=True)
+        (host.folder / "port").write_text(str(port))
+        shutil.copy(host_key, host.folder / "ssh")
+        shutil.copy(_key("key").with_suffix(".pub"), host.folder / "ssh")
+        (host.folder / "ssh/lab.conf").write_text(
+            f"ListenAddress 127.0.0.1:{port}\nHostKey /etc/ssh/sshd_config.d/host_key\n"
+            "AuthorizedKeysFile /etc/ssh/sshd_config.d/key.pub\nStrictModes no\n"
+        )
+        (STATE / "known_hosts").write_text(f"gpufleet-lab {host_key.with_suffix('.pub').read_text()}")
+        # Without these mounts the host would see this machine's own devices and modules.
+        hidden = [f"--volume={host.folder}/pci:/sys/bus/pci/devices", f"--volume={host.folder}/modules:/sys/module"]
+        devices = ["--device=nvidia.com/gpu=all"] if real_gpu else hidden
+        ssh = f"--volume={host.folder}/ssh:/etc/ssh/sshd_config.d"
+        self.run_container(name, "--systemd=always", f"--hostname={name}", "--pids-limit=-1", ssh, *devices, image)
+        wait_for(port)
+        return host
+
+    def write_inventory(self, path, groups, variables):
+        """Groups maps a group's name to its hosts and its variables."""
+        lines = []
+        for group, (hosts, group_variables) in groups.items():
+            lines += [f"[{group}]", *(f"{host.name} ansible_port={host.port}" for host in hosts), ""]
+            lines += [f"[{group}:vars]", *_ini(group_variables), ""]
+        connection = {
+            "ansible_host": "127.0.0.1",
+            "ansible_user": "ops",
+            "ansible_ssh_private_key_file": str(STATE / "key"),
+            "ansible_ssh_common_args": shlex.join(ssh_options()),
+            "ansible_python_interpreter": "/usr/bin/python3",
+        }
+        Path(path).write_text("\n".join([*lines, "[all:vars]", *_ini({**connection, **variables}), ""]))
+
+    def destroy(self):
+        containers = podman("ps", "--all", "--quiet", f"--filter=label={self.label}").stdout.split()
+        if containers:
+            podman("rm", "--force", "--time=0", *containers)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def ssh_options():
+    return ["-o", f"UserKnownHostsFile={STATE}/known_hosts", "-o", "HostKeyAlias=gpufleet-lab", "-o", "IdentitiesOnly=yes"]
+
+
+@dataclass(frozen=True)
+class LabHost:
+    lab: Lab
+    name: str
+
+    @property
+    def folder(self):
+        return self.lab.folder / self.name
+
+    @property
+    def port(self):
+        return int((self.folder / "port").read_text())
+
+    @property
+    def container(self):
+        return (self.folder / "id").read_text()
+
+    def sh(self, script, stdin=None):
+        """Run a script as root, and return its output."""
+        return podman("exec", "--interactive", self.container, "sh", "-ec", script, input=stdin or "").stdout
+
+    def write(self, path, text):
+        self.sh(f'mkdir -p "$(dirname {path})"; cat > {path}', text)
+
+    def ssh(self, command):
+        """Run a command as the ordinary user, with no login shell."""
+        argv = ["ssh", *ssh_options(), "-i", STATE / "key", "-p", str(self.port), "ops@127.0.0.1", command]
+        return subprocess.run(argv, check=True, text=True, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL).stdout
+
+    def restart(self):
+        podman("restart", "--time=0", self.container)
+        wait_for(self.port)
+
+    def remove(self):
+        podman("rm", "--force", "--time=0", self.container)
+        shutil.rmtree(self.folder)

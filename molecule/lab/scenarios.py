@@ -1,0 +1,59 @@
+"""The hosts and pins of the demo and of each molecule scenario."""
+
+from . import real_cudnn
+from .hosts import REAL_GPU
+from .podman import image
+from .standin import machines
+
+# A container cannot load a driver, so with a real GPU it uses the one of this machine.
+GPU = {"nvidia_driver_source": "preinstalled"} if REAL_GPU else {"gpu_required": False}
+
+
+def real(lab, inventory):
+    """Debian 12 with Debian's driver and toolkit, NVIDIA's cuDNN and TensorFlow from PyPI."""
+    tarball, sha256 = real_cudnn.tarball()
+    pins = {
+        **({} if REAL_GPU else {"nvidia_driver_version": "535", "nvidia_driver_source": "distro"}),
+        "cuda_version": "11.8",
+        "cuda_source": "distro",
+        "cudnn_version": "8.6",
+        "cudnn_tarball": str(tarball),
+        "cudnn_sha256": sha256,
+        "tensorflow_version": "2.13",
+    }
+    lab.write_inventory(inventory, {"gpu": ([lab.start("debian12", image("bare"), REAL_GPU)], {**pins, **GPU})}, {})
+
+
+def vendor(lab, inventory):
+    """Any supported base image, with the default stack from NVIDIA's own servers."""
+    lab.write_inventory(inventory, {"gpu": ([lab.start("vendor", image("bare"), REAL_GPU)], GPU)}, {})
+
+
+def default(lab, inventory):
+    """Stand-in GPUs and repositories, with real apt, dpkg and DKMS."""
+    mirror = machines.start_mirror(lab)
+    groups = {
+        "training": (
+            [machines.start(lab, "volta", "ubuntu 22.04", ["V100", "V100"])],
+            {
+                "nvidia_driver_version": "535.230.02",
+                "cuda_version": "12.5.0",
+                "tensorflow_version": "2.19",
+                "cudnn_sha256": mirror.cudnn_sha256("9.3.0.75", 12),
+            },
+        ),
+        "hgx": (
+            [machines.start(lab, "hopper", "ubuntu 24.04", ["H100", "H100", "NVSwitch"])],
+            {
+                "gpu_stack": "cudnn",
+                "cuda_version": "12.6",
+                "cudnn_tarball": str(mirror.cudnn("8.9.7.29", 12)),
+                "cudnn_sha256": mirror.cudnn_sha256("8.9.7.29", 12),
+            },
+        ),
+        "containers": ([machines.start(lab, "ada", "debian 12", ["L4"])], {"gpu_stack": "driver", "nvidia_driver_version": 620}),
+    }
+    lab.write_inventory(inventory, groups, mirror.variables())
+
+
+SCENARIOS = {"demo": real, "real": real, "vendor": vendor, "default": default}

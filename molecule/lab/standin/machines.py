@@ -1,0 +1,89 @@
+"""Stand-in hosts, and the mirror that they install from."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+
+from ansible_collections.gpufleet.stack.plugins.plugin_utils.catalogue import PLATFORMS, RULES
+
+from ..hosts import Lab, free_port, wait_for
+from ..podman import LAB, image, podman
+
+DEVICES = {
+    "V100": {"id": "1db4", "name": "Tesla V100-PCIE-16GB", "capability": "7.0"},
+    "H100": {"id": "2330", "name": "NVIDIA H100 80GB HBM3", "capability": "9.0"},
+    "L4": {"id": "27b8", "name": "NVIDIA L4", "capability": "8.9"},
+    "NVSwitch": {"id": "22a3"},
+}
+
+
+@dataclass(frozen=True)
+class Mirror:
+    lab: Lab
+
+    @property
+    def root(self):
+        return self.lab.folder / "mirror/www"
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.lab.host('mirror').port}"
+
+    def cudnn(self, version, cuda):
+        return next(self.root.rglob(f"cudnn-linux-x86_64-{version}_cuda{cuda}-archive.tar.xz"))
+
+    def cudnn_sha256(self, version, cuda):
+        return hashlib.sha256(self.cudnn(version, cuda).read_bytes()).hexdigest()
+
+    def variables(self):
+        return {
+            "gpu_nvidia_repo_url": f"{self.url}/compute/cuda/repos",
+            "gpu_nvidia_repo_fingerprint": (self.root / "fingerprint").read_text(),
+            "cudnn_mirror": f"{self.url}/compute",
+            "tensorflow_index_url": f"{self.url}/simple",
+        }
+
+
+def start_mirror(lab):
+    mirror, port = Mirror(lab), free_port()
+    for name, requirement in (("uv", f"uv=={RULES['tools']['uv']['version']}"), ("pip", "pip")):
+        download = ["download", "--quiet", "--no-deps", "--dest", mirror.root / "simple" / name, requirement]
+        subprocess.run([sys.executable, "-m", "pip", *download], check=True)
+    (lab.folder / "mirror/port").write_text(str(port))
+    volumes = [f"--volume={LAB}/standin:/standin:ro", f"--volume={mirror.root}:/www"]
+    serve = ["python3", "-m", "http.server", "--bind", "127.0.0.1", "--directory", "/www", port]
+    lab.run_container("mirror", *volumes, image("standin"), *serve)
+    podman("exec", "--workdir=/", lab.host("mirror").container, "python3", "-B", "-m", "standin.publish", "/www")
+    wait_for(port)
+    return mirror
+
+
+def start(lab, name, release, devices, own_kernel=True):
+    host, mirror = lab.start(name, image("standin")), Mirror(lab)
+    family, version = release.split()
+    host.write("/etc/os-release", f'ID={family}\nVERSION_ID="{version}"\n')
+    if family == "ubuntu":
+        key, codename = "/usr/share/keyrings/ubuntu-archive-standin.asc", PLATFORMS["releases"][release]["codename"]
+        host.write(key, (mirror.root / "key.asc").read_text())
+        host.write("/etc/apt/sources.list.d/ubuntu.list", f"deb [signed-by={key}] {mirror.url}/ubuntu {codename} main\n")
+    if own_kernel:
+        # The kernel that the container runs on poses as the host's own, with real headers.
+        modules = f"/lib/modules/{os.uname().release}"
+        host.sh(f"mkdir -p {modules}; ln -s /usr/src/lab-headers {modules}/build")
+    host.write("/usr/local/sbin/modprobe", (LAB / "standin/files/modprobe.sh").read_text())
+    host.sh("cd /usr/local/sbin; chmod +x modprobe; ln -s modprobe rmmod; mkdir -p /etc/standin/faults")
+    gpus = []
+    for slot, device in enumerate(DEVICES[kind] for kind in devices):
+        address = f"0000:{0x3B + slot:02x}:00.0"
+        folder = host.folder / "pci" / address
+        folder.mkdir()
+        pci_class = "0x030200" if "name" in device else "0x068000"
+        for file, value in {"vendor": "0x10de", "device": f"0x{device['id']}", "class": pci_class}.items():
+            (folder / file).write_text(f"{value}\n")
+        if "name" in device:
+            gpus.append({**device, "address": address, "uuid": f"GPU-0000000{slot}-1111-2222-3333-444444444444"})
+    host.write("/etc/standin/gpus.json", json.dumps(gpus))
+    return host

@@ -1,0 +1,83 @@
+"""Fills a web root with the stand-in repositories. It runs inside the mirror's container."""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from itertools import chain
+from pathlib import Path
+
+from . import drivers, toolkits
+from .debs import Deb, text
+
+
+def sh(script, folder):
+    return subprocess.run(script, shell=True, check=True, text=True, cwd=folder, stdout=subprocess.PIPE).stdout
+
+
+def sign(folder, **fields):
+    options = " ".join(f"-o 'APT::FTPArchive::Release::{name}={value}'" for name, value in fields.items())
+    sh(f"apt-ftparchive {options} release . > /tmp/Release && gpg --clearsign -o InRelease /tmp/Release", folder)
+
+
+def newer_dkms(folder):
+    """NVIDIA's repository has a dkms of its own, newer than the distribution's."""
+    with tempfile.TemporaryDirectory() as scratch:
+        sh("apt-get -qq update && apt-get -qq download dkms 2>&1 && dpkg-deb -R dkms_*.deb tree", scratch)
+        sh(f"sed -i 's/^Version: .*/Version: 1:3.2.1-1/' tree/DEBIAN/control && dpkg-deb --build tree {folder}", scratch)
+
+
+def nvidia_repository(folder, debs, key, fingerprint):
+    folder.mkdir(parents=True)
+    cuda = [toolkits.toolkit(*pair) for pair in (("12.5.0", "12.5.40"), ("12.5.1", "12.5.82"), ("12.6.3", "12.6.85"))]
+    # A package that has nothing to do with GPUs, and that the distribution has too.
+    for deb in chain(*debs, *cuda, [Deb("lsb-release", "99-1")]):
+        deb.build(folder)
+    newer_dkms(folder)
+    sh("apt-ftparchive packages . > Packages", folder)
+    sign(folder, Origin="NVIDIA", Label="NVIDIA CUDA")
+    (folder / f"{fingerprint[-8:]}.pub").write_text(key)
+
+
+def ubuntu_archive(folder):
+    components = {
+        "main": [],
+        "restricted": chain(drivers.ubuntu("580.95.05", "-580-server", "0ubuntu0.24.04.2"), drivers.ubuntu_transitional("535.274.02", "580")),
+        "universe": [],
+        "multiverse": [],
+    }
+    for component, debs in components.items():
+        (folder / "pool" / component).mkdir(parents=True)
+        for deb in debs:
+            deb.build(folder / "pool" / component)
+    for suite in ("jammy", "noble"):
+        for component in components:
+            index = f"dists/{suite}/{component}/binary-amd64"
+            sh(f"mkdir -p {index} && apt-ftparchive packages pool/{component} > {index}/Packages", folder)
+        sign(folder / "dists" / suite, Origin="Ubuntu", Suite=suite, Codename=suite, Components=" ".join(components), Architectures="amd64")
+
+
+def publish(root):
+    sh("gpg --quiet --batch --passphrase '' --quick-generate-key stand-in rsa2048 sign never 2>&1", root)
+    key = sh("gpg --armor --export", root)
+    fingerprint = re.search(r"^fpr:+(\w+)", sh("gpg --with-colons --list-keys 2>&1", root), re.MULTILINE)[1]
+    (root / "key.asc").write_text(key)
+    (root / "fingerprint").write_text(fingerprint)
+    repos = root / "compute/cuda/repos"
+    releases = ("535.230.02", "535.247.01", drivers.HOLLOW, "580.82.07", "580.95.05", "620.70.10")
+    nvidia_repository(repos / "ubuntu2204/x86_64", map(drivers.nvidia_for_ubuntu, releases), key, fingerprint)
+    shutil.copytree(repos / "ubuntu2204", repos / "ubuntu2404")
+    nvidia_repository(repos / "debian12/x86_64", map(drivers.nvidia_for_debian, releases[3:]), key, fingerprint)
+    ubuntu_archive(root / "ubuntu")
+    for version, cuda in (("8.9.7.29", 12), ("9.3.0.75", 12), ("9.3.0.75", 11)):
+        toolkits.cudnn_tarball(root / "compute/cudnn/redist/cudnn/linux-x86_64", version, cuda)
+    for version in ("2.19.1", "2.21.0"):
+        source = f"{text('tensorflow.py')}\n__version__ = {version!r}\n"
+        files = {"tensorflow/__init__.py": source, "tensorflow/late.py": f"VERSION = {version!r}\n"}
+        toolkits.wheel(root / "simple", "tensorflow", version, files)
+    toolkits.wheel(root / "simple", "keras", "3.5.0", {"keras.py": ""})
+
+
+if __name__ == "__main__":
+    publish(Path(sys.argv[1]))
