@@ -35,10 +35,11 @@ class ActionModule(ProbingAction):
         probe, plan = None, None
         try:
             settings = read_settings({name: self._templar.template(task_vars[name]) for name in NAMES if name in task_vars})
-            if task_vars.get("gpufleet_reported"):
+            in_our_playbook = bool(task_vars.get("gpufleet_reported"))
+            if in_our_playbook:
                 _require_writable(settings["gpu_report_dir"])
             probe, result["ansible_facts"] = self.probe(task_vars)
-            plan = make_plan(Host(probe, settings), roles)
+            plan = make_plan(Host(probe, settings, whole_stack=in_our_playbook or len(roles) > 1), roles)
             outcome = verdict.judge(plan, stage, roles, arguments["reverify"], arguments["packages_of"])
             result.update(_for_roles(plan, roles, outcome))
             if stage == "plan" and not outcome.status:

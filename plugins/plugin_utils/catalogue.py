@@ -108,6 +108,7 @@ def cudnn_build_fits(build: str, cuda: str) -> bool:
     return agree(build, cuda) or (at_least(build, "11.1") and at_least(cuda, "11.1"))
 
 
+@cache
 def cudnn_archives(cuda: str, architecture: str) -> list[dict[str, str]]:
     return [row for row in CUDNN if row["architecture"] == architecture and cudnn_build_fits(row["cuda"], cuda)]
 

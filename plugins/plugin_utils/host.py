@@ -20,6 +20,8 @@ NVIDIA_REPOSITORIES = "https://developer.download.nvidia.com/compute/cuda/repos"
 class Host:
     probe: dict[str, Any]
     settings: Settings
+    # False where one role runs alone.
+    whole_stack: bool = True
 
     @property
     def family(self) -> str:

@@ -47,7 +47,6 @@ def host_request(host: Host, roles: Collection[str]) -> Request:
         **{f"nvidia_driver_source: {source}": {"drivers": _drivers(host, source)} for source in SOURCES},
         **{f"cuda_source: {source}": {"toolkits": _toolkits(host, source)} for source in SOURCES},
         **{f"tensorflow_cuda: {source}": {"libraries": (source,)} for source in LIBRARY_SOURCES[1:]},
-        **({} if pins else {f"gpu_stack: {layer}": {"top": layer} for layer in LAYERS[:2]}),
     }
     managed = {LAYER_OF_ROLE[role] for role in roles}
     return Request(
@@ -81,10 +80,10 @@ def top_layer(host: Host, roles: Collection[str]) -> str:
     if host.settings["gpu_stack"]:
         return str(host.settings["gpu_stack"])
     wanted = {LAYER_OF_ROLE[role] for role in roles}
-    if host.probe["architecture"] != "x86_64" and len(roles) > 1:
+    if host.whole_stack:
         # TensorFlow publishes no GPU build for ARM.
-        wanted = {"cudnn"}
-    elif list(roles) == ["verify"]:
+        wanted = {"tensorflow" if host.probe["architecture"] == "x86_64" else "cudnn"}
+    elif "verify" in roles:
         present = {"cuda": host.probe["toolkits"], "cudnn": host.probe["cudnns"], "tensorflow": host.live_environment}
         wanted = {"driver", *(layer for layer, found in present.items() if found)}
     return max(wanted | {_layer(part) for part in host.settings.pins}, key=LAYERS.index)

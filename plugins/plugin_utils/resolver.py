@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations
 
 from ..module_utils.problems import Problem, RefusalError
 from ..module_utils.versions import agree, major, series
 from .search import Search
-from .stack import Request, Stack
+from .stack import LAYERS, Request, Stack
 
 
 def resolve(request: Request) -> Stack:
-    stack = Search(request, {}).best()
+    stack = _solve(request, request.pins)
     if not stack:
         raise RefusalError(*_problems(request))
     kept: dict[str, str] = {}
@@ -40,47 +41,52 @@ def _installed(request: Request) -> Iterator[tuple[str, str]]:
             yield part, version
 
 
-def _with_pins(request: Request, pins: dict[str, str]) -> Request:
-    return replace(request, pins=pins)
-
-
-def _without(pins: dict[str, str], part: str) -> dict[str, str]:
-    return {name: version for name, version in pins.items() if name != part}
+def _solve(request: Request, pins: dict[str, str]) -> Stack | None:
+    return Search(replace(request, pins=pins), {}).best()
 
 
 def _problems(request: Request) -> Iterator[Problem]:
     """Name each smallest set of pins that cannot hold together."""
-    pins = dict(request.pins)
-    while not Search(_with_pins(request, pins), {}).best():
-        culprits = pins
-        for part in pins:
-            if not Search(_with_pins(request, _without(culprits, part)), {}).best():
-                culprits = _without(culprits, part)
-        search = Search(_with_pins(request, culprits), {})
-        search.best()
-        if not culprits:
-            yield Problem("no_stack_fits", f"No stack fits this host: {search.obstacle[1]}.", _other_ways(request) or "Change the GPUs or the OS.")
-            return
-        spelt = " and ".join(f'{request.names[part]} "{version}"' for part, version in culprits.items())
-        message = f"{spelt} cannot work{' together' if len(culprits) > 1 else ' here'}: {search.obstacle[1]}."
-        yield Problem("pins_do_not_fit", message, _fix(request, culprits))
-        pins = _without(pins, next(iter(culprits)))
+    found: list[set[str]] = []
+    for size in range(len(request.pins) + 1):
+        for parts in combinations(request.pins, size):
+            search = Search(replace(request, pins={part: request.pins[part] for part in parts}), {})
+            if any(smaller <= set(parts) for smaller in found) or search.best():
+                continue
+            found.append(set(parts))
+            if parts:
+                spelt = " and ".join(f'{request.names[part]} "{request.pins[part]}"' for part in parts)
+                message = f"{spelt} cannot work {'together' if size > 1 else 'here'}: {search.obstacle}."
+                yield Problem("pins_do_not_fit", message, _fix(request, parts))
+            else:
+                yield Problem("no_stack_fits", f"No stack fits this host: {search.obstacle}.", _fix_without_pins(request))
 
 
-def _fix(request: Request, culprits: dict[str, str]) -> str:
-    changes = []
-    for part in culprits:
-        stack = Search(_with_pins(request, _without(request.pins, part)), {}).best()
-        version = stack.versions()[part] if stack else None
-        if version:
-            short = str(major(version)) if part == "driver" else series(version)
-            if Search(_with_pins(request, {**request.pins, part: short}), {}).best():
-                changes.append(f'{request.names[part]}: "{short}"')
-    first = f"Set {', or '.join(changes)}." if changes else f"Unset {request.names[next(iter(culprits))]}, so that a fitting version is chosen."
-    return f"{first} {_other_ways(request, 'Or set')}".strip()
+def _fix(request: Request, culprits: tuple[str, ...]) -> str:
+    """Return changes that make all pins work or, where other pins are wrong as well, at least these."""
+    for pins in (request.pins, {part: request.pins[part] for part in culprits}):
+        changes = [change for part in culprits if (change := _working_pin(request, pins, part))]
+        changes += _working_settings(replace(request, pins=pins))
+        if changes:
+            return f"Set {', or '.join(changes)}."
+    return f"Unset {request.names[culprits[0]]}, so that a fitting version is chosen."
 
 
-def _other_ways(request: Request, opening: str = "Set") -> str:
-    """Return the settings, other than versions, each of which would make the pins work."""
-    working = [label for label, changes in request.alternatives.items() if Search(replace(request, **changes), {}).best()]
-    return f"{opening} {', or '.join(working)}." if working else ""
+def _working_pin(request: Request, pins: dict[str, str], part: str) -> str | None:
+    stack = _solve(request, {name: version for name, version in pins.items() if name != part})
+    version = stack.versions()[part] if stack else None
+    if not version:
+        return None
+    short = str(major(version)) if part == "driver" else series(version)
+    return f'{request.names[part]}: "{short}"' if _solve(request, {**pins, part: short}) else None
+
+
+def _working_settings(request: Request) -> list[str]:
+    return [label for label, changes in request.alternatives.items() if _solve(replace(request, **changes), request.pins)]
+
+
+def _fix_without_pins(request: Request) -> str:
+    changes = _working_settings(replace(request, pins={}))
+    if request.alternatives:
+        changes += [f"gpu_stack: {top}" for top in reversed(LAYERS) if _solve(replace(request, top=top), {})][:1]
+    return f"Set {', or '.join(changes)}." if changes else "Use other GPUs, or another release of the OS."

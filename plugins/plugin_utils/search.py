@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from enum import IntEnum
+from enum import IntEnum, auto
 from typing import TypeVar
 
 from ..module_utils.versions import agree, at_least, major, numbers, series
@@ -18,16 +18,17 @@ T = TypeVar("T")
 class Step(IntEnum):
     """How far a try got. The rule that stopped the furthest one explains a failure best."""
 
-    TENSORFLOW = 1
-    PYTHON = 2
-    CUDA_OFFERED = 3
-    CUDA_FITS = 4
-    CUDNN_OFFERED = 5
-    CUDNN_FITS = 6
-    TOOLKIT = 7
-    DRIVER_OFFERED = 8
-    DRIVER_FITS_GPUS = 9
-    DRIVER_FITS_CUDA = 10
+    TENSORFLOW = auto()
+    PYTHON = auto()
+    CUDA_OFFERED = auto()
+    CUDA_FITS_TENSORFLOW = auto()
+    CUDA_FITS_GPUS = auto()
+    CUDNN_OFFERED = auto()
+    CUDNN_FITS = auto()
+    TOOLKIT = auto()
+    DRIVER_OFFERED = auto()
+    DRIVER_FITS_GPUS = auto()
+    DRIVER_FITS_CUDA = auto()
 
 
 def distance(version: str, anchor: str) -> tuple[bool, list[int], list[int]]:
@@ -47,7 +48,9 @@ class Search:
         self.request = request
         self.kept = kept
         self.pins = {**request.pins, **kept}
-        self.obstacle = (0, "")
+        self.obstacle = ""
+        self._furthest = 0
+        self._dead_ends: set[tuple[str, str]] = set()
         self._drivers: dict[tuple[str, ...], Part | None] = {}
 
     def best(self) -> Stack | None:
@@ -63,8 +66,8 @@ class Search:
         return stack
 
     def _passes(self, step: Step, violation: str | None) -> bool:
-        if violation and step > self.obstacle[0]:
-            self.obstacle = (step, violation)
+        if violation and step > self._furthest:
+            self._furthest, self.obstacle = step, violation
         return not violation
 
     def _offered(self, step: Step, part: str, items: Iterable[T], version: Callable[[T], str], lack: str) -> list[T]:
@@ -103,22 +106,33 @@ class Search:
                 elif not (strict and self.request.own_tarball):
                     anchors = (same.cuda, same.cudnn) if same and same.libraries == libraries else (release.cuda, release.cudnn)
                     for cuda, cudnn in self._own_libraries(release, libraries, anchors, strict):
-                        yield from self._system_stacks(Environment(release.version, python, libraries, cuda, cudnn))
+                        if (cuda, cudnn) not in self._dead_ends:
+                            yield from self._system_stacks(Environment(release.version, python, libraries, cuda, cudnn))
+                            # Only the first stack is ever taken, so to get here means that there was none.
+                            self._dead_ends.add((cuda, cudnn))
 
     def _on_system_libraries(self, release: Release, python: str) -> Iterator[Stack]:
         for toolkit in self._toolkits(Step.CUDA_OFFERED, release.cuda):
             if "cuda" in self.request.frozen and not toolkit.installed:
                 self._passes(Step.CUDA_OFFERED, "the host lacks a fitting CUDA toolkit, and the cuda role is not in this run")
-            elif self._cuda_fits(release, toolkit.version):
+            elif self._cuda_fits(release, toolkit.version, is_toolkit=True):
                 cudnn = self._cudnn(toolkit, release)
                 driver = self._driver([toolkit.version], toolkit) if cudnn else None
                 if cudnn and driver:
                     environment = Environment(release.version, python, "system", series(toolkit.version), series(cudnn.version))
                     yield Stack(driver, toolkit, cudnn, environment)
 
-    def _cuda_fits(self, release: Release, cuda: str) -> bool:
-        violation = rules.tensorflow_with_cuda(release, cuda) or rules.part_on_gpus("cuda", cuda, self.request.gpus)
-        return self._passes(Step.CUDA_FITS, violation)
+    def _cuda_fits(self, release: Release, cuda: str, is_toolkit: bool = False) -> bool:
+        unfit = rules.tensorflow_with_cuda(release, cuda)
+        if not self._passes(Step.CUDA_FITS_TENSORFLOW, self._with_offers(unfit) if is_toolkit else unfit):
+            return False
+        return self._passes(Step.CUDA_FITS_GPUS, rules.part_on_gpus("cuda", cuda, self.request.gpus))
+
+    def _with_offers(self, violation: str | None) -> str | None:
+        """Where nobody asked for this toolkit, the cause is that the sources have no other."""
+        if not violation or "cuda" in self.pins or "cuda" not in self.request.offers:
+            return violation
+        return f"{violation.rpartition(', not ')[0]}, and there is none {self.request.offers['cuda']}"
 
     def _cudnn_fits(self, release: Release | None, cudnn: str) -> bool:
         violation = rules.tensorflow_with_cudnn(release, cudnn, self.request.platform) if release else None
@@ -151,7 +165,8 @@ class Search:
         else:
             toolkits, needs_cudnn = self._toolkits(Step.CUDA_OFFERED, RULES["default"]["cuda"]), request.wants("cudnn")
         for toolkit in toolkits:
-            if not self._passes(Step.TOOLKIT if environment else Step.CUDA_FITS, rules.part_on_gpus("cuda", toolkit.version, request.gpus)):
+            unfit = self._with_offers(rules.part_on_gpus("cuda", toolkit.version, request.gpus))
+            if not self._passes(Step.TOOLKIT if environment else Step.CUDA_FITS_GPUS, unfit):
                 continue
             cudnn = self._cudnn(toolkit, None) if needs_cudnn else None
             if needs_cudnn and not cudnn:
@@ -167,7 +182,7 @@ class Search:
             toolkits = self._offered(step, "cuda", toolkits, lambda part: part.version, request.offers.get("cuda", ""))
         # The distribution's toolkit is made for the distribution's driver.
         home = "distro" if request.drivers and request.drivers[0].source == "distro" else "nvidia"
-        installed = sorted((t for t in toolkits if t.installed), key=lambda t: not agree(t.version, pin))
+        installed = [toolkit for toolkit in toolkits if toolkit.installed]
         offered = sorted((t for t in toolkits if not t.installed), key=lambda t: (t.source != home, distance(t.version, anchor)))
         ranked = sorted(installed + offered, key=lambda toolkit: not agree(toolkit.version, pin))
         return [_narrowed(toolkit, pin) if agree(toolkit.version, pin) else toolkit for toolkit in ranked]

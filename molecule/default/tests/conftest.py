@@ -1,0 +1,74 @@
+from dataclasses import dataclass
+from itertools import count
+
+import pytest
+import testinfra
+from lab.hosts import Lab, LabHost
+from lab.runs import play
+from lab.standin import machines
+
+LAB = Lab("default")
+NUMBERS = count()
+
+
+@dataclass
+class Machine:
+    """A lab host, seen through testinfra and through the playbooks."""
+
+    box: LabHost
+    inventory: object
+
+    def __post_init__(self):
+        self.host = testinfra.get_host(f"ansible://{self.box.name}", ansible_inventory=str(self.inventory))
+
+    def play(self, *options, **variables):
+        return play(self.inventory, "--limit", self.box.name, *options, **variables)
+
+    def packages(self):
+        listing = self.box.sh("dpkg-query -W -f '${db:Status-Abbrev} ${Package} ${Version}\\n'")
+        return {name: version for state, name, version in map(str.split, listing.splitlines()) if state[1] == "i"}
+
+    def snapshot(self):
+        files = "find /etc /opt /usr/local /var/lib/apt /var/lib/gpufleet ! -type d -printf '%p %s %T@ %l\\n' 2>/dev/null"
+        return self.packages(), self.box.sh(f"{files} | sort")
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    return machines.Mirror(LAB)
+
+
+@pytest.fixture(scope="session")
+def fleet():
+    """The hosts that molecule has converged."""
+    return {name: Machine(LAB.host(name), LAB.folder / "gpu_hosts") for name in ("volta", "hopper", "ada")}
+
+
+@pytest.fixture(scope="module")
+def new_machine(mirror):
+    started = []
+
+    def start(release, devices, own_kernel=True, **variables):
+        name = f"extra{next(NUMBERS)}"
+        if LAB.host(name).folder.exists():
+            LAB.host(name).remove()
+        started.append(box := machines.start(LAB, name, release, devices, own_kernel))
+        LAB.write_inventory(box.folder / "gpu_hosts", {"gpu": ([box], variables)}, mirror.variables())
+        return Machine(box, box.folder / "gpu_hosts")
+
+    yield start
+    for box in started:
+        box.remove()
+
+
+@pytest.fixture
+def plant():
+    planted = []
+
+    def plant_fault(machine, fault, gpu=""):
+        machine.box.write(f"/etc/standin/faults/{fault}", gpu)
+        planted.append(machine)
+
+    yield plant_fault
+    for machine in planted:
+        machine.box.sh("rm -f /etc/standin/faults/*")

@@ -1,0 +1,61 @@
+"""Running a playbook as a user would, and reading what came of it."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from .podman import STATE
+
+CHECKOUT = STATE.parent
+
+
+@dataclass(frozen=True)
+class Run:
+    code: int
+    output: str
+    hosts: dict
+
+    def __repr__(self):
+        return self.output[-6000:]
+
+    @property
+    def host(self):
+        (entry,) = self.hosts.values()
+        return entry
+
+    @property
+    def outcome(self):
+        """The only host's status and problem codes, and whether the run exited 0."""
+        return self.host["status"], [problem["code"] for problem in self.host["problems"]], self.code == 0
+
+    @property
+    def changed(self):
+        return sum(map(int, re.findall(r" changed=(\d+)", self.output)))
+
+
+def user_environment(**settings):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "PYTHONPATH"))}
+    return {**inherited, "ANSIBLE_NOCOLOR": "1", **settings}
+
+
+def play(inventory, *options, playbook=CHECKOUT / "site.yml", environment=None, **variables):
+    environment = environment or user_environment(ANSIBLE_CONFIG=str(CHECKOUT / "ansible.cfg"))
+    argv = ["ansible-playbook", playbook, "-i", inventory, "-e", json.dumps(variables), *options]
+    with tempfile.TemporaryDirectory() as folder:
+        process = subprocess.run(
+            argv, cwd=folder, env=environment, text=True, check=False, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+        report = Path(folder, "reports/report.json")
+        hosts = json.loads(report.read_text())["hosts"] if report.exists() else {}
+    # pytest shows it if the test fails.
+    print(process.stdout[-8000:])
+    return Run(process.returncode, process.stdout, hosts)
+
+
+VERIFIED = ("verified", [], True)
+UNVERIFIED = ("unverified", [], True)
+VERIFY = CHECKOUT / "playbooks/verify.yml"

@@ -1,0 +1,4 @@
+---
+# Debian's real driver and toolkit, the real cuDNN, and real TensorFlow in a venv and under conda.
+ansible:
+  env: {}

@@ -1,0 +1,72 @@
+"""Probes of imaginary hosts, and plans for them."""
+
+from ansible_collections.gpufleet.stack.plugins.plugin_utils.host import Host
+from ansible_collections.gpufleet.stack.plugins.plugin_utils.planner import make_plan
+from ansible_collections.gpufleet.stack.plugins.plugin_utils.settings import ROLES, read_settings
+
+KERNEL = "6.8.0-50-generic"
+PYTHONS = {"ubuntu 22.04": "3.10.6", "ubuntu 24.04": "3.12.3", "ubuntu 26.04": "3.14.3", "debian 12": "3.11.2", "debian 13": "3.13.5"}
+DEVICES = {"K80": "102d", "P100": "15f8", "V100": "1db4", "T4": "1eb8", "A100": "20b0", "H100": "2330", "GH200": "2342", "B200": "2901", "RTX5090": "2b85", "future": "7777"}
+
+
+def bare(release="ubuntu 24.04", gpus=("A100",), fabric=None, **changes):
+    family, version = release.split()
+    on_bus = [{"address": f"0000:0{n}:00.0", "device_id": DEVICES[name], "bound_to": ""} for n, name in enumerate(gpus)]
+    return {
+        "os": {"id": family, "version": version},
+        "architecture": "x86_64",
+        "avx": True,
+        "running_kernel": KERNEL,
+        "boot": ["one"],
+        "root": True,
+        "display_manager": False,
+        "support_packages": ["linux-image-generic", f"linux-image-{KERNEL}"],
+        "python": PYTHONS.get(release),
+        "toolkit_packages": {},
+        "pci": {"gpus": on_bus, "fabric": fabric},
+        "driver": {
+            **dict.fromkeys(("version", "source", "loaded", "library")),
+            "packages": {},
+            "dkms": [],
+            "loaded_modules": [],
+            "has_persistenced": False,
+            "runfile": False,
+            "dkms_modules_load": True,
+        },
+        "toolkits": [],
+        "default_toolkit": {"link": None, "has_alternative": False, "nvcc": None},
+        "compilers": {"default": None, "installed": []},
+        "cudnns": [],
+        "loader_folders": [],
+        "files": {},
+        "environments": [],
+        "tools": [],
+        "verification": {},
+        "kernels": [{"release": KERNEL, "headers": False, "module": None, "initramfs": "absent"}],
+        "services": {},
+        "smi": {"present": False, "gpus": [], "error": None},
+        "jobs": [],
+        **changes,
+    }
+
+
+def with_driver(probe, version, source="nvidia", package="nvidia-dkms", **changes):
+    dkms = [package] if "dkms" in package else []
+    driver = {"version": version, "loaded": version, "library": version, "source": source, "dkms": dkms, "has_persistenced": True}
+    module = {"version": version, "flavour": "open" if "open" in package else "proprietary"}
+    return {
+        **probe,
+        "driver": {**probe["driver"], **driver, "packages": {package: version}, **changes},
+        "kernels": [{**probe["kernels"][0], "headers": True, "module": module}],
+        "smi": {**probe["smi"], "present": True},
+    }
+
+
+def with_toolkit(probe, version, source="nvidia"):
+    root = "/usr/local/cuda-" + ".".join(version.split(".")[:2])
+    toolkit = {"version": version, "source": source, "root": root, "packaged_nvcc": source == "nvidia", "compiler_link": None}
+    return {**probe, "toolkits": [*probe["toolkits"], toolkit]}
+
+
+def plan(probe, roles=ROLES, **variables):
+    return make_plan(Host(probe, read_settings(variables), len(roles) > 1), roles)
