@@ -32,7 +32,7 @@ def _installed(request: Request) -> Iterator[tuple[str, str]]:
     present = {
         "driver": driver.version if driver else None,
         "tensorflow": environment.tensorflow if environment else None,
-        "python": environment.python if environment else None,
+        "python": environment.python if environment and agree(environment.tensorflow, pins.get("tensorflow")) else None,
         # A pinned TensorFlow that cannot use the toolkit gets another one beside it.
         "cuda": toolkit.version if toolkit and "tensorflow" not in pins else None,
     }

@@ -60,10 +60,18 @@ tensorflow:
 wheels:
   # The requirements that hold the and-cuda extra to one CUDA release.
   cuda:
-    # NVIDIA's cuda-toolkit 12.5.1 names a cuBLAS older than TensorFlow accepts.
+    # NVIDIA's cuda-toolkit 12.5.1 names the wheels of 12.5.0, which TensorFlow does not accept.
     "12.5.1":
-      - cuda-toolkit[cudart,cufft,cupti,curand,cusolver,cusparse,nvcc,nvjitlink,nvrtc]==12.5.1
       - nvidia-cublas-cu12==12.5.3.2
+      - nvidia-cuda-cupti-cu12==12.5.82
+      - nvidia-cuda-nvcc-cu12==12.5.82
+      - nvidia-cuda-nvrtc-cu12==12.5.82
+      - nvidia-cuda-runtime-cu12==12.5.82
+      - nvidia-cufft-cu12==11.2.3.61
+      - nvidia-curand-cu12==10.3.6.82
+      - nvidia-cusolver-cu12==11.6.3.83
+      - nvidia-cusparse-cu12==12.5.1.3
+      - nvidia-nvjitlink-cu12==12.5.82
     "12.6.3": ["cuda-toolkit[cublas,cudart,cufft,cupti,curand,cusolver,cusparse,nvcc,nvjitlink,nvrtc]==12.6.3"]
     "12.8.1": ["cuda-toolkit[cublas,cudart,cufft,cupti,curand,cusolver,cusparse,nvcc,nvjitlink,nvrtc]==12.8.1"]
     "12.9.1": ["cuda-toolkit[cublas,cudart,cufft,cupti,curand,cusolver,cusparse,nvcc,nvjitlink,nvrtc]==12.9.1"]

@@ -58,7 +58,9 @@ def compute(device_type: str) -> str:
         try:
             values = session.run([product, convolution], feed, tf.RunOptions(output_partition_graphs=True), trace)
         except tf.errors.InvalidArgumentError as error:
-            raise CheckError(f"TensorFlow cannot use the GPU, and would fall back to the CPU: {str(error)[:300]}") from error
+            devices = ", ".join(device.name for device in session.list_devices())
+            reason = next((line for line in str(error).splitlines() if "assign a device" in line), str(error)[-300:])
+            raise CheckError(f"TensorFlow would fall back to the CPU. It has {devices}: {reason[:200]}") from error
     placed = {node.name: node.device for graph in trace.partition_graphs for node in graph.node}
     for name, value, expected in zip(("product", "convolution"), values, (PRODUCT, CONVOLUTION)):
         if f"{device_type}:0" not in placed.get(name, "").upper():

@@ -55,6 +55,9 @@ class Session(nullcontext):
         super().__init__(self)
         self.config = config
 
+    def list_devices(self):
+        return [SimpleNamespace(name=_devices[0])]
+
     def run(self, nodes, feed, options, trace):
         has_gpu = os.environ.get("CUDA_VISIBLE_DEVICES") and not (FAULTS / "tensorflow-sees-no-gpu").exists()
         if not has_gpu and not self.config.allow_soft_placement:
