@@ -106,7 +106,14 @@ class Lab:
 
 
 def ssh_options():
-    return ["-o", f"UserKnownHostsFile={STATE}/known_hosts", "-o", "HostKeyAlias=gpufleet-lab", "-o", "IdentitiesOnly=yes"]
+    return [
+        "-o",
+        f"UserKnownHostsFile={STATE}/known_hosts",
+        "-o",
+        "HostKeyAlias=gpufleet-lab",
+        "-o",
+        "IdentitiesOnly=yes",
+    ]
 
 
 @dataclass(frozen=True)

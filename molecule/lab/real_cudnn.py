@@ -1,4 +1,4 @@
-"""NVIDIA's real cuDNN in the layout of NVIDIA's tarball, made from NVIDIA's wheel, so that no vendor's server is needed."""
+"""The real cuDNN, repacked from NVIDIA's wheel in the tarball's layout, so that no vendor's server is needed."""
 
 import hashlib
 import subprocess
@@ -6,6 +6,7 @@ import sys
 import tarfile
 import tempfile
 import zipfile
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from .podman import STATE
@@ -39,7 +40,7 @@ def _repack(wheel_path, destination):
             file = tarfile.TarInfo(f"{NAME}/{source.parent.name}/{names[0]}")
             file.size = member.file_size
             archive.addfile(file, wheel.open(member))
-            for target, name in zip(names, names[1:], strict=False):
+            for target, name in pairwise(names):
                 link = tarfile.TarInfo(f"{NAME}/lib/{name}")
                 link.type, link.linkname = tarfile.SYMTYPE, target
                 archive.addfile(link)

@@ -47,7 +47,14 @@ def play(inventory, *options, playbook=CHECKOUT / "site.yml", environment=None, 
     argv = ["ansible-playbook", playbook, "-i", inventory, "-e", json.dumps(variables), *options]
     with tempfile.TemporaryDirectory() as folder:
         process = subprocess.run(
-            argv, cwd=folder, env=environment, text=True, check=False, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+            argv,
+            cwd=folder,
+            env=environment,
+            text=True,
+            check=False,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
         )
         report = Path(folder, "reports/report.json")
         hosts = json.loads(report.read_text())["hosts"] if report.exists() else {}

@@ -51,7 +51,10 @@ def default(lab, inventory):
                 "cudnn_sha256": mirror.cudnn_sha256("8.9.7.29", 12),
             },
         ),
-        "containers": ([machines.start(lab, "ada", "debian 12", ["L4"])], {"gpu_stack": "driver", "nvidia_driver_version": 620}),
+        "containers": (
+            [machines.start(lab, "ada", "debian 12", ["L4"])],
+            {"gpu_stack": "driver", "nvidia_driver_version": 620},
+        ),
     }
     lab.write_inventory(inventory, groups, mirror.variables())
 

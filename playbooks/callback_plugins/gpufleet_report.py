@@ -52,7 +52,9 @@ class CallbackModule(CallbackBase):
         if "gpufleet_report" in result.result:
             self._update(result, **result.result["gpufleet_report"])
         elif not ignore_errors:
-            problems = result.result.get("problems") or [_task_problem("task_failed", result, "Mend the cause, and run again.")]
+            problems = result.result.get("problems") or [
+                _task_problem("task_failed", result, "Mend the cause, and run again.")
+            ]
             # Such a task runs before any other has changed what is live on the host.
             status = "refused" if result.task.vars.get("gpufleet_before_changes") else "failed"
             self._update(result, status=status, problems=problems)
@@ -74,6 +76,9 @@ class CallbackModule(CallbackBase):
 
 
 def _task_problem(code: str, result: Any, fix: str) -> dict[str, str]:
-    failure = next((item for item in result.result.get("results", []) if isinstance(item, dict) and item.get("failed")), result.result)
+    failure = next(
+        (item for item in result.result.get("results", []) if isinstance(item, dict) and item.get("failed")),
+        result.result,
+    )
     lines = f"{failure.get('stderr') or failure.get('msg', '')}".strip().splitlines()
     return {"code": code, "message": f"{result.task.name}: {' '.join(lines[-8:])}", "fix": fix}

@@ -19,6 +19,11 @@ class ActionModule(ProbingAction):
             return {"failed": True, **refusal.result()}
         probe, facts = self.probe(task_vars or {})
         differences = drift(probe, pins)
-        result = {"changed": False, "ansible_facts": facts, "installed": installed_versions(probe), "drift": differences}
+        result = {
+            "changed": False,
+            "ansible_facts": facts,
+            "installed": installed_versions(probe),
+            "drift": differences,
+        }
         problems = [*map(drift_problem, differences), *misfits(probe)]
         return {**result, "failed": True, **RefusalError(*problems).result()} if problems else result

@@ -34,7 +34,9 @@ class ActionModule(ProbingAction):
         result: dict[str, Any] = {"changed": False, "roles": roles}
         probe, plan = None, None
         try:
-            settings = read_settings({name: self._templar.template(task_vars[name]) for name in NAMES if name in task_vars})
+            settings = read_settings(
+                {name: self._templar.template(task_vars[name]) for name in NAMES if name in task_vars}
+            )
             in_our_playbook = bool(task_vars.get("gpufleet_reported"))
             if in_our_playbook:
                 _require_writable(settings["gpu_report_dir"])
@@ -48,11 +50,18 @@ class ActionModule(ProbingAction):
                     outcome = _stop_at_plan(result)
         except RefusalError as refusal:
             outcome = Verdict("refused" if stage == "plan" else "failed", refusal.problems)
-        result["gpufleet_report"] = host_entry(probe, plan, outcome, result.get("changes", []) if stage == "plan" else None)
+        result["gpufleet_report"] = host_entry(
+            probe, plan, outcome, result.get("changes", []) if stage == "plan" else None
+        )
         if outcome.problems:
             # --check fails only for a host that is refused.
             failed = not self._task.check_mode or outcome.status == "refused"
-            return {"failed": failed, "pending": [], "gpufleet_report": result["gpufleet_report"], **RefusalError(*outcome.problems).result()}
+            return {
+                "failed": failed,
+                "pending": [],
+                "gpufleet_report": result["gpufleet_report"],
+                **RefusalError(*outcome.problems).result(),
+            }
         return result
 
     def _rehearse(self, plan: Plan, result: dict[str, Any], task_vars: dict[str, Any]) -> None:
@@ -60,7 +69,9 @@ class ActionModule(ProbingAction):
         fetch = result["cudnn"].get("fetch") if "cudnn" in result["pending"] else None
         if fetch and "file" in fetch:
             fetch.update(self._checked_tarball(fetch["file"], fetch["sha256"]))
-        requests = [steps.packages for role, steps in plan.steps.items() if steps.packages and role in result["pending"]]
+        requests = [
+            steps.packages for role, steps in plan.steps.items() if steps.packages and role in result["pending"]
+        ]
         if not requests:
             return
         sources = plan.host.apt_sources({request.source for request in requests if request.source})
@@ -82,7 +93,9 @@ class ActionModule(ProbingAction):
                 check_hash(hashlib.file_digest(tarball, "sha256").hexdigest(), sha256)
         except (AnsibleError, OSError) as error:
             message = f"cudnn_tarball: the controller has no readable file {name}."
-            raise RefusalError(Problem("cudnn_tarball_missing", message, "Give its absolute path, or a URL.")) from error
+            raise RefusalError(
+                Problem("cudnn_tarball_missing", message, "Give its absolute path, or a URL.")
+            ) from error
         return {"file": path, "bytes": os.path.getsize(path)}
 
 
@@ -91,13 +104,18 @@ def _require_writable(setting: str) -> None:
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         message = f"The report cannot be written to {folder}."
-        raise RefusalError(Problem("report_dir_unwritable", message, "Set gpu_report_dir to a folder that you may write to."))
+        raise RefusalError(
+            Problem("report_dir_unwritable", message, "Set gpu_report_dir to a folder that you may write to.")
+        )
 
 
 def _for_roles(plan: Plan, roles: list[str], outcome: Verdict) -> dict[str, Any]:
     working = [] if outcome.status else [role for role in roles if role == "verify" or plan.steps[role].todo]
     return {
-        **{role: {**steps.details, "files": steps.files, "todo": steps.todo, "apt": None} for role, steps in plan.steps.items()},
+        **{
+            role: {**steps.details, "files": steps.files, "todo": steps.todo, "apt": None}
+            for role, steps in plan.steps.items()
+        },
         "verify": {"job": plan.job, "sources": layout.VERIFY_SOURCES, "allowed": verdict.may_verify(plan)},
         "pending": working,
         "changes": [line for role in working if role in plan.steps for line in plan.steps[role].todo],

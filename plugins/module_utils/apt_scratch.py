@@ -48,11 +48,15 @@ class ScratchApt:
         self.options = ["--config-file", str(folder / "apt.conf")]
         self.prefer({})
         apt_sources.update_lists(self.options)
-        targets = self._run("apt-get", "indextargets", "--format", "$(DESCRIPTION)", f"Label: {apt_sources.NVIDIA_LABEL}")
+        targets = self._run(
+            "apt-get", "indextargets", "--format", "$(DESCRIPTION)", f"Label: {apt_sources.NVIDIA_LABEL}"
+        )
         self.nvidia_indexes = {" ".join(line.split()) for line in targets.stdout.splitlines()}
         if sources["nvidia"] and not self.nvidia_indexes:
             message = f"The repository {sources['nvidia']['url']} lacks the label '{apt_sources.NVIDIA_LABEL}'."
-            raise RefusalError(Problem("repository_unlabelled", message, "Publish the mirror with NVIDIA's Label field."))
+            raise RefusalError(
+                Problem("repository_unlabelled", message, "Publish the mirror with NVIDIA's Label field.")
+            )
         self.names = set(self._run("apt-cache", "pkgnames").stdout.split())
 
     def _run(self, program: str, *arguments: str) -> Outcome:
@@ -65,21 +69,29 @@ class ScratchApt:
         for line in self._run("apt-cache", "madison", *known).stdout.splitlines() if known else []:
             name, version, index = (" ".join(column.split()) for column in line.split("|", 2))
             if index.endswith("Packages"):
-                found.setdefault(name, []).append(Offer(version, "nvidia" if index in self.nvidia_indexes else "distro"))
+                found.setdefault(name, []).append(
+                    Offer(version, "nvidia" if index in self.nvidia_indexes else "distro")
+                )
         return found
 
     def records(self, selectors: list[str]) -> list[dict[str, str]]:
         text = self._run("apt-cache", "show", *selectors).stdout if selectors else ""
-        return [dict(re.findall(r"^(\w+): (.*)", stanza, re.MULTILINE)) for stanza in text.split("\n\n") if stanza.strip()]
+        return [
+            dict(re.findall(r"^(\w+): (.*)", stanza, re.MULTILINE)) for stanza in text.split("\n\n") if stanza.strip()
+        ]
 
     def prefer(self, versions: dict[str, str], nvidia_dependencies: bool = False) -> None:
-        pins = [f"Package: {name}:any\nPin: version {v}\nPin-Priority: {CHOSEN_PRIORITY}\n" for name, v in versions.items()]
+        pins = [
+            f"Package: {name}:any\nPin: version {v}\nPin-Priority: {CHOSEN_PRIORITY}\n" for name, v in versions.items()
+        ]
         if nvidia_dependencies:
             pins.append(apt_sources.nvidia_priority(500))
         (self.etc / "preferences").write_text("\n".join([*pins, read("/etc/apt/preferences")]))
 
     def simulate(self, arguments: list[str]) -> Simulation:
-        outcome = self._run("apt-get", "--simulate", "--no-install-recommends", "--allow-downgrades", "install", *arguments)
+        outcome = self._run(
+            "apt-get", "--simulate", "--no-install-recommends", "--allow-downgrades", "install", *arguments
+        )
         if outcome.code:
             fix = "Choose another version or source, or repair the packages that apt names."
             raise RefusalError(Problem("apt_unsolvable", f"apt cannot install the packages:\n{outcome.tail()}", fix))

@@ -35,7 +35,11 @@ def _newest_common(request: dict[str, Any], offered: dict[str, list[str]]) -> st
         f"{variable}: the {request['source']} repository has no release {request['version']} of "
         f"{', '.join(request['packages'])}. It has {', '.join(releases[-12:]) or 'none'}."
     )
-    fix = f'Set {variable}: "{releases[-1]}".' if releases else "Choose another version or source, or complete the mirror."
+    fix = (
+        f'Set {variable}: "{releases[-1]}".'
+        if releases
+        else "Choose another version or source, or complete the mirror."
+    )
     raise RefusalError(Problem("version_not_offered", message, fix))
 
 

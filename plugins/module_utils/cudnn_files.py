@@ -36,7 +36,7 @@ def _bad_tarball(reason: str) -> RefusalError:
 def check_hash(found: str, wanted: str) -> None:
     if found != wanted:
         message = f"The cuDNN tarball has the SHA-256 {found}, not {wanted}."
-        fix = "Fetch the tarball again. If it is the right one, set cudnn_sha256 to the hash that NVIDIA publishes for it."
+        fix = "Fetch the tarball again. If it is the right one, set cudnn_sha256 to its published hash."
         raise RefusalError(Problem("cudnn_hash_wrong", message, fix))
 
 
@@ -63,7 +63,7 @@ def extract(tarball: str, destination: Path) -> None:
     with tarfile.open(tarball, "r|*", bufsize=1 << 20) as archive:
         for member in archive:
             path = PurePosixPath(member.name)
-            if path.parent.name not in FOLDERS or member.isdir():
+            if path.parent.name not in FOLDERS or member.isdir() or path.name == "..":
                 continue
             target = destination / FOLDERS[path.parent.name] / path.name
             target.unlink(missing_ok=True)
@@ -84,7 +84,9 @@ def _check(staged: Path, version: str, cuda: int) -> None:
     if major(found) < FIRST_WITH_CUDART_VERSION:
         return
     # File names get changed, so the library itself is asked. That needs no GPU.
-    answer = run([sys.executable, "-c", ASK_CUDART_VERSION, str(library)], 120, {"LD_LIBRARY_PATH": str(library.parent)})
+    answer = run(
+        [sys.executable, "-c", ASK_CUDART_VERSION, str(library)], 120, {"LD_LIBRARY_PATH": str(library.parent)}
+    )
     # cuDNN 8 links cuBLAS, which is not there before the toolkit is.
     needed_cublas = first_match(r"libcublas(?:Lt)?\.so\.(\d+)", answer.stdout + answer.stderr)
     if answer.code != 0 and not needed_cublas:

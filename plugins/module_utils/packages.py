@@ -13,7 +13,7 @@ LOOSE_DRIVER_NAME = re.compile(r"nvidia-(modprobe|persistenced|settings|xconfig)
 DKMS_NAME = re.compile(r"nvidia-(.+-)?(dkms|kernel-open)(-.+)?$")
 PREBUILT_MODULE_NAME = re.compile(r"linux-(modules|objects|signatures)-nvidia-")
 _DRIVER_NAME = re.compile(r"nvidia(?!-driver-(pinning|local-repo))|^(libcuda|libnv|libxnvctrl|cuda-drivers|nvlink5)")
-_DRIVER_VERSION = re.compile(r"\d{3,4}\.\d+(\.\d+)?$")
+_DRIVER_VERSION = re.compile(r"(\d{3}|1\d{3})\.\d+(\.\d+)?$")
 _TOOLKIT_NAME = re.compile(
     r"(cuda-|libcu|libnpp|libnv|gds-).*-\d+-\d+$|cuda-toolkit-.*config-common$|nsight-(compute|systems)-\d"
 )

@@ -12,7 +12,9 @@ from .packages import Package, installed_packages, is_toolkit_package
 from .system import first_match, read, read_json
 from .versions import upstream
 
-SUPPORT_PACKAGES = re.compile(r"linux-(image|headers)-|(python3|python3-venv|python3-packaging|bzip2|ca-certificates|nvlsm)$")
+SUPPORT_PACKAGES = re.compile(
+    r"linux-(image|headers)-|(python3|python3-venv|python3-packaging|bzip2|ca-certificates|nvlsm)$"
+)
 
 
 def probe() -> dict[str, Any]:
@@ -35,7 +37,9 @@ def probe() -> dict[str, Any]:
             "environments": probe_envs.environments(),
             "tools": probe_envs.tools(),
             "verification": read_json(layout.VERIFY_RESULT),
-            "kernels": [{**kernel, "initramfs": probe_driver.initramfs(kernel["release"])} for kernel in kernels.result()],
+            "kernels": [
+                {**kernel, "initramfs": probe_driver.initramfs(kernel["release"])} for kernel in kernels.result()
+            ],
             "services": services.result(),
             "smi": smi.result(),
             "jobs": jobs.result(),
@@ -52,7 +56,10 @@ def _operating_system() -> dict[str, Any]:
         "avx": "avx" in flags,
         "running_kernel": os.uname().release,
         # The start time of process 1 tells the boots of a container apart.
-        "boot": [read("/proc/sys/kernel/random/boot_id").strip(), read("/proc/1/stat").rpartition(")")[2].split()[19:20]],
+        "boot": [
+            read("/proc/sys/kernel/random/boot_id").strip(),
+            read("/proc/1/stat").rpartition(")")[2].split()[19:20],
+        ],
         "root": os.geteuid() == 0,
         "display_manager": os.path.exists("/etc/systemd/system/display-manager.service"),
     }

@@ -45,7 +45,10 @@ def _module(release: str) -> dict[str, str] | None:
     version = first_match(r"^version:\s*(\S+)", info)
     if not version:
         return None
-    return {"version": version, "flavour": "open" if re.search(r"^license:.*GPL", info, re.MULTILINE) else "proprietary"}
+    return {
+        "version": version,
+        "flavour": "open" if re.search(r"^license:.*GPL", info, re.MULTILINE) else "proprietary",
+    }
 
 
 def driver_packages(packages: list[Package]) -> dict[str, Any]:
@@ -97,7 +100,9 @@ def _dkms_modules_load() -> bool:
     enrolled = read_bytes("/sys/firmware/efi/mok-variables/MokListRT") + b"".join(
         map(read_bytes, glob("/sys/firmware/efi/efivars/db-*"))
     )
-    return any(certificate and certificate in enrolled for certificate in map(read_bytes, configured or DKMS_CERTIFICATES))
+    return any(
+        certificate and certificate in enrolled for certificate in map(read_bytes, configured or DKMS_CERTIFICATES)
+    )
 
 
 def initramfs(release: str) -> str:

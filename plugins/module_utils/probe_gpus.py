@@ -79,7 +79,8 @@ def driver_view() -> dict[str, Any]:
 def jobs() -> list[dict[str, str]]:
     outcome, rows = _query("compute-apps", ["gpu_uuid", "pid", "process_name"])
     if outcome.code == 0:
-        return [{"pid": row["pid"], "name": os.path.basename(row["process_name"])} for row in rows]
+        # Some programs put their arguments, secrets included, into their name.
+        return [{"pid": row["pid"], "name": os.path.basename(row["process_name"].partition(" ")[0])} for row in rows]
     # nvidia-smi fails once the libraries are newer than the loaded module, while older jobs run on.
     return _device_holders() if os.path.exists("/dev/nvidia-uvm") else []
 

@@ -55,7 +55,9 @@ class Verification:
                 if build["result"] == "passed":
                     checks += self._on_each_gpu(name, [f"{VERIFY_PROGRAMS}/{name}", "--json"])
         else:
-            checks += self._on_each_gpu("driver kernel", [os.path.realpath(sys.executable), f"{VERIFY_SOURCES}/check_driver.py"])
+            checks += self._on_each_gpu(
+                "driver kernel", [os.path.realpath(sys.executable), f"{VERIFY_SOURCES}/check_driver.py"]
+            )
         if self.job["python"]:
             script = [self.job["python"], f"{VERIFY_SOURCES}/check_tensorflow.py"]
             checks.append(self._run("tensorflow libraries", [*script, "libraries"]))
@@ -70,8 +72,13 @@ class Verification:
 
     def _build(self, name: str, flags: list[str]) -> Check:
         os.makedirs(VERIFY_PROGRAMS, exist_ok=True)
-        outcome = run([self.job["nvcc"], "-o", f"{VERIFY_PROGRAMS}/{name}", f"{VERIFY_SOURCES}/{name}.cu", *flags], self.job["timeout"])
-        return _check(f"build {name}", outcome.code == 0, outcome.tail() if outcome.code else f"with {self.job['nvcc']}")
+        outcome = run(
+            [self.job["nvcc"], "-o", f"{VERIFY_PROGRAMS}/{name}", f"{VERIFY_SOURCES}/{name}.cu", *flags],
+            self.job["timeout"],
+        )
+        return _check(
+            f"build {name}", outcome.code == 0, outcome.tail() if outcome.code else f"with {self.job['nvcc']}"
+        )
 
     def _cudnn(self) -> list[Check]:
         if not self.job["cudnn"]:

@@ -32,7 +32,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 transactions:
-  description: For each role, the C(version), the C(arguments) of apt-get, C(installs), C(removes) and C(download_bytes).
+  description: By role, the C(version), apt-get's C(arguments), C(installs), C(removes) and C(download_bytes).
   returned: success
   type: dict
 """

@@ -9,7 +9,7 @@ module: cudnn_links
 short_description: Let compilers find the live cuDNN
 author: The gpufleet.stack developers (!UNKNOWN)
 description:
-  - Internal to the cudnn role. Links headers and libraries into C(/usr/local), and drops its own links that lead nowhere.
+  - Internal to the cudnn role. Links headers and libraries into C(/usr/local), and drops its stale links.
 """
 
 EXAMPLES = r"""

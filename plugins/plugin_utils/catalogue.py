@@ -73,7 +73,9 @@ def _release(row: dict[str, str]) -> Release:
     for rule in RULES["tensorflow"]:
         if within(row["version"], rule.get("from"), rule.get("to")):
             constraints = (*traits["constraints"], *rule.get("constraints", ()))
-            traits.update({key: value for key, value in rule.items() if key not in ("from", "to")}, constraints=constraints)
+            traits.update(
+                {key: value for key, value in rule.items() if key not in ("from", "to")}, constraints=constraints
+            )
     minors = range(numbers(row["python_max"])[1], numbers(row["python_min"])[1] - 1, -1)
     return Release(
         version=row["version"],

@@ -49,14 +49,29 @@ def capability_of(device_id: str) -> str | None:
 def kinds_of_gpu(probe: dict[str, Any]) -> tuple[Gpu, ...]:
     """Trust the driver where it answers, and the PCI ID otherwise. A sandbox may show GPUs and no PCI bus."""
     reported = {gpu["address"]: gpu["capability"] for gpu in probe["smi"]["gpus"]}
-    on_bus = [Gpu(reported.get(g["address"]) or capability_of(g["device_id"]), g["device_id"]) for g in probe["pci"]["gpus"]]
+    on_bus = [
+        Gpu(reported.get(g["address"]) or capability_of(g["device_id"]), g["device_id"]) for g in probe["pci"]["gpus"]
+    ]
     return tuple(dict.fromkeys(on_bus or map(Gpu, reported.values())))
+
+
+def required_flavour(gpus: tuple[Gpu, ...], chosen: str = "auto") -> str | None:
+    """Return the flavour of kernel modules that the GPUs or the user insist on."""
+    needs = {gpu.modules: f"the host's {gpu}" for gpu in gpus if gpu.modules}
+    if chosen != "auto":
+        needs.setdefault(chosen, "nvidia_driver_kernel_modules")
+    if len(needs) > 1:
+        message = f"Open kernel modules are needed by {needs['open']}, and proprietary ones by {needs['proprietary']}."
+        fix = "Move one of the GPUs to another host." if chosen == "auto" else "Unset nvidia_driver_kernel_modules."
+        raise RefusalError(Problem("modules_do_not_fit", message, fix))
+    return next(iter(needs), None)
 
 
 def nvcc_flags(gpus: tuple[Gpu, ...], cuda: str) -> list[str]:
     """Compile for each GPU itself, since a driver that is older than the toolkit cannot compile its PTX."""
     native = [capability for capability, facts in GPUS.items() if at_least(cuda, facts["native_from"])]
     targets = {
-        max((c for c in native if numbers(c) <= numbers(gpu.capability or "99")), key=numbers).replace(".", "") for gpu in gpus
+        max((c for c in native if numbers(c) <= numbers(gpu.capability or "99")), key=numbers).replace(".", "")
+        for gpu in gpus
     }
     return [f"-gencode=arch=compute_{target},code=[sm_{target},compute_{target}]" for target in sorted(targets)]

@@ -83,5 +83,11 @@ class Host:
             "fingerprint": fingerprint,
             "recognised_by": url.partition("://")[2] if mirror else path,
         }
-        components = {"codename": self.platform["codename"], "components": PLATFORMS["families"][self.family]["components"]}
-        return {"nvidia": repository if "nvidia" in sources else None, "distro": components if "distro" in sources else None}
+        components = {
+            "codename": self.platform["codename"],
+            "components": PLATFORMS["families"][self.family]["components"],
+        }
+        return {
+            "nvidia": repository if "nvidia" in sources else None,
+            "distro": components if "distro" in sources else None,
+        }

@@ -78,7 +78,9 @@ def misfits(probe: Probe) -> list[Problem]:
     driver, cuda, cudnn, loaded = versions["driver"], versions["cuda"], versions["cudnn"], loaded_driver(probe)
     release = TENSORFLOW.get(versions["tensorflow"] or "")
     cudas = dict.fromkeys(filter(None, (cuda, _system_versions(probe)["cuda"])))
-    broken = [rules.part_on_gpus(part, version, gpus) for part in ("driver", "cuda", "cudnn") if (version := versions[part])]
+    broken = [
+        rules.part_on_gpus(part, version, gpus) for part in ("driver", "cuda", "cudnn") if (version := versions[part])
+    ]
     broken += [rules.driver_with_cuda(driver, version, "linux") for version in cudas if driver]
     if driver and loaded and loaded != driver:
         broken.append(f"driver {driver} is installed, but module {loaded} is loaded")
@@ -87,9 +89,15 @@ def misfits(probe: Probe) -> list[Problem]:
         broken.append(rules.tensorflow_with_cuda(release, cuda) if cuda else None)
         broken.append(rules.tensorflow_with_cudnn(release, cudnn, "linux") if cudnn else None)
         broken += [f"TensorFlow's {library} is missing" for library in env["missing_libraries"]]
-    return [Problem("parts_do_not_fit", f"The installed parts do not fit: {text}.", "Run site.yml.") for text in broken if text]
+    return [
+        Problem("parts_do_not_fit", f"The installed parts do not fit: {text}.", "Run site.yml.")
+        for text in broken
+        if text
+    ]
 
 
 def drift_problem(entry: dict[str, str | None]) -> Problem:
-    message = f"{TITLES[str(entry['part'])]} is pinned to {entry['pinned']}, and the host has {entry['installed'] or 'none'}."
+    message = (
+        f"{TITLES[str(entry['part'])]} is pinned to {entry['pinned']}, and the host has {entry['installed'] or 'none'}."
+    )
     return Problem("drifted", message[0].upper() + message[1:], "Run site.yml, or change the pin.")

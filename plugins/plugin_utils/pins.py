@@ -16,7 +16,8 @@ MOST_NUMBERS = {"driver": 3, "cuda": 3, "cudnn": 4, "tensorflow": 3, "python": 3
 
 def read_pins(values: Mapping[str, object], names: Mapping[str, str], unlisted: tuple[str, ...] = ()) -> dict[str, str]:
     """Return the pins that are set, by part. Those in unlisted may name a version that the catalogue lacks."""
-    pins, problems = {}, []
+    pins: dict[str, str] = {}
+    problems: list[Problem] = []
     for part in PARTS:
         value = values.get(names[part])
         if value is None or value == "":
@@ -36,7 +37,9 @@ def _spelt(part: str, name: str, value: object) -> str:
     match = SPELLING.fullmatch(str(value).strip())
     if not match or len(numbers(match[1])) > MOST_NUMBERS[part]:
         message = f"{name}: {str(value)[:40]!r} is not a version of a {TITLES[part]} release."
-        raise RefusalError(Problem("pin_unreadable", message, f'Write it like "{known_versions(part)[-1]}", or unset it.'))
+        raise RefusalError(
+            Problem("pin_unreadable", message, f'Write it like "{known_versions(part)[-1]}", or unset it.')
+        )
     version = match[1].replace("-", ".")
     if isinstance(value, float) and _may_have_lost_a_zero(part, version):
         message = f"{name} arrived as the number {version}, which is also what an unquoted {version}0 becomes."
@@ -47,7 +50,7 @@ def _spelt(part: str, name: str, value: object) -> str:
 
 def _may_have_lost_a_zero(part: str, version: str) -> bool:
     if part == "driver":
-        return len(version.partition(".")[2]) == 1
+        return len(version.partition(".")[2]) < 3
     return not version.endswith(".0") and f"{version}0" in map(series, known_versions(part))
 
 

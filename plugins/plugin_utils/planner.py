@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,7 +44,7 @@ def make_plan(host: Host, roles: Sequence[str]) -> Plan:
     _require_supported(host)
     request = host_request(host, roles)
     stack = resolve(request)
-    planners = {
+    planners: dict[str, Callable[[], Steps]] = {
         "nvidia_driver": lambda: driver_steps(host, stack, request.flavour),
         "cuda": lambda: cuda_steps(host, stack),
         "cudnn": lambda: cudnn_steps(host, stack),

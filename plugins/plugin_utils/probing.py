@@ -16,7 +16,9 @@ PIN_ARGUMENTS = {part: {"type": "raw"} for part in PARTS}
 
 class ProbingAction(ActionBase):
     def call(self, module: str, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        result = self._execute_module(module_name=f"gpufleet.stack.{module}", module_args=arguments, task_vars=task_vars)
+        result = self._execute_module(
+            module_name=f"gpufleet.stack.{module}", module_args=arguments, task_vars=task_vars
+        )
         if "problems" in result:
             raise RefusalError(*(Problem(**problem) for problem in result["problems"]))
         if result.get("failed"):

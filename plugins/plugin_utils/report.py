@@ -56,7 +56,12 @@ def report_folder(setting: str) -> Path:
 
 
 def write_report(folder: Path, hosts: dict[str, Entry], check_mode: bool) -> Path:
-    report = {"format": FORMAT, "time": datetime.now(UTC).isoformat(timespec="seconds"), "check_mode": check_mode, "hosts": hosts}
+    report = {
+        "format": FORMAT,
+        "time": datetime.now(UTC).isoformat(timespec="seconds"),
+        "check_mode": check_mode,
+        "hosts": hosts,
+    }
     folder.mkdir(parents=True, exist_ok=True)
     # Whoever watches the file never sees half of it.
     draft = folder / ".report.json"

@@ -11,12 +11,18 @@ from ..module_utils.problems import Problem, RefusalError
 from ..module_utils.versions import agree, at_least, series
 from . import catalogue
 from .catalogue import CUDA, RULES
-from .hardware import Gpu
+from .hardware import Gpu, required_flavour
 from .host import Host
 from .installed import default_toolkit
 from .stack import LAYERS, PLAIN_NAMES, Cudnn, Environment, Part, Request
 
-LAYER_OF_ROLE = {"nvidia_driver": "driver", "cuda": "cuda", "cudnn": "cudnn", "tensorflow": "tensorflow", "verify": "tensorflow"}
+LAYER_OF_ROLE = {
+    "nvidia_driver": "driver",
+    "cuda": "cuda",
+    "cudnn": "cudnn",
+    "tensorflow": "tensorflow",
+    "verify": "tensorflow",
+}
 LIBRARY_SOURCES = ("system", "wheels", "conda")
 SOURCES = ("nvidia", "distro")
 TARBALL_NAMES = (
@@ -33,13 +39,18 @@ def hostless_request(pins: dict[str, str], platform: str, capabilities: list[str
         toolkits=tuple(Part(version, "nvidia") for version in CUDA),
         gpus=gpus,
         platform=platform,
+        flavour=required_flavour(gpus) if platform == "linux" else None,
         names=PLAIN_NAMES,
     )
 
 
 def host_request(host: Host, roles: Collection[str]) -> Request:
     settings, probe, top = host.settings, host.probe, top_layer(host, roles)
-    driver_source, cuda_source, libraries = settings["nvidia_driver_source"], settings["cuda_source"], settings["tensorflow_cuda"]
+    driver_source, cuda_source, libraries = (
+        settings["nvidia_driver_source"],
+        settings["cuda_source"],
+        settings["tensorflow_cuda"],
+    )
     drivers, toolkits = _drivers(host, driver_source), _toolkits(host, cuda_source)
     pins = {part: pin for part, pin in settings.pins.items() if LAYERS.index(_layer(part)) <= LAYERS.index(top)}
     live = host.live_environment
@@ -48,6 +59,8 @@ def host_request(host: Host, roles: Collection[str]) -> Request:
         **{f"cuda_source: {source}": {"toolkits": _toolkits(host, source)} for source in SOURCES},
         **{f"tensorflow_cuda: {source}": {"libraries": (source,)} for source in LIBRARY_SOURCES[1:]},
     }
+    if settings["cudnn_tarball"]:
+        alternatives["cudnn_tarball to one that fits"] = {"own_tarball": None}
     managed = {LAYER_OF_ROLE[role] for role in roles}
     return Request(
         pins=pins,
@@ -57,12 +70,14 @@ def host_request(host: Host, roles: Collection[str]) -> Request:
         top=top,
         architecture=probe["architecture"],
         avx=probe["avx"],
-        flavour=_required_flavour(host),
+        flavour=required_flavour(host.gpus, settings["nvidia_driver_kernel_modules"]),
         libraries=LIBRARY_SOURCES if libraries == "auto" else (libraries,),
         installed_cudnns=_installed_cudnns(host),
         own_tarball=_own_tarball(host) if top in ("cudnn", "tensorflow") else None,
         cudnn_sha256=host.pinned_cudnn_hash,
-        environment=Environment(**{f.name: live["manifest"]["spec"][f.name] for f in fields(Environment)}) if live else None,
+        environment=Environment(**{f.name: live["manifest"]["spec"][f.name] for f in fields(Environment)})
+        if live
+        else None,
         host_python=probe["python"] if settings["tensorflow_env_manager"] == "venv" else None,
         oldest_python=RULES["tools"]["uv"]["oldest_python"],
         frozen=frozenset(LAYERS) - managed if "tensorflow" in roles else frozenset(),
@@ -97,18 +112,6 @@ def _offer_text(host: Host, parts: tuple[Part, ...]) -> str:
     return f"in the chosen sources on {host.release.title()} ({'; '.join(spans) or 'they have none'})"
 
 
-def _required_flavour(host: Host) -> str | None:
-    chosen = host.settings["nvidia_driver_kernel_modules"]
-    needs = {gpu.modules: f"the host's {gpu}" for gpu in host.gpus if gpu.modules}
-    if chosen != "auto":
-        needs.setdefault(chosen, "nvidia_driver_kernel_modules")
-    if len(needs) > 1:
-        message = f"Open kernel modules are needed by {needs['open']}, and proprietary ones by {needs['proprietary']}."
-        fix = "Move one of the GPUs to another host." if chosen == "auto" else "Unset nvidia_driver_kernel_modules."
-        raise RefusalError(Problem("modules_do_not_fit", message, fix))
-    return next(iter(needs), None)
-
-
 def _offer_table(host: Host, source: str) -> dict[str, Any]:
     table = host.platform[source]
     return {**table, **table.get(host.probe["architecture"], {})}
@@ -116,7 +119,9 @@ def _offer_table(host: Host, source: str) -> dict[str, Any]:
 
 def _drivers(host: Host, source: str) -> tuple[Part, ...]:
     installed, packaged_by = host.installed_driver, host.probe["driver"]["source"]
-    unpackaged = host.probe["driver"]["runfile"] or (installed and not packaged_by and not host.probe["driver"]["packages"])
+    unpackaged = host.probe["driver"]["runfile"] or (
+        installed and not packaged_by and not host.probe["driver"]["packages"]
+    )
     if source == "preinstalled" or (source == "auto" and unpackaged):
         # An image build may have no driver at all.
         return (Part(installed or "", "preinstalled", installed=True),) if installed or not host.gpus else ()
@@ -124,8 +129,14 @@ def _drivers(host: Host, source: str) -> tuple[Part, ...]:
     parts = [Part(installed, packaged_by, installed=True)] if installed and packaged_by in sources else []
     for name in sources:
         table = _offer_table(host, name)
-        branches = table.get("drivers") or [b for b in RULES["driver"]["branches"] if at_least(b, table["drivers_from"])]
-        parts += [Part(b, name) for b in branches if not host.probe["pci"]["fabric"] or host.driver_row("fabric_packages", name, b)]
+        branches = table.get("drivers") or [
+            b for b in RULES["driver"]["branches"] if at_least(b, table["drivers_from"])
+        ]
+        parts += [
+            Part(b, name)
+            for b in branches
+            if not host.probe["pci"]["fabric"] or host.driver_row("fabric_packages", name, b)
+        ]
     return tuple(parts)
 
 
@@ -138,7 +149,9 @@ def _toolkits(host: Host, source: str) -> tuple[Part, ...]:
         if source in ("auto", toolkit["source"])
     ]
     if source != "distro":
-        parts += [Part(version, "nvidia") for version in CUDA if at_least(version, _offer_table(host, "nvidia")["cuda_from"])]
+        parts += [
+            Part(version, "nvidia") for version in CUDA if at_least(version, _offer_table(host, "nvidia")["cuda_from"])
+        ]
     if source != "nvidia" and "cuda" in host.platform["distro"]:
         parts.append(Part(host.platform["distro"]["cuda"], "distro"))
     return tuple(parts)
@@ -163,5 +176,7 @@ def _own_tarball(host: Host) -> Cudnn | None:
         raise RefusalError(Problem("cudnn_version_missing", message, 'Set cudnn_version, such as "9.3".'))
     if not agree(version, pin):
         message = f"cudnn_tarball is cuDNN {version}, but cudnn_version is {pin}."
-        raise RefusalError(Problem("cudnn_tarball_wrong", message, f'Set cudnn_version: "{series(version)}", or use another tarball.'))
+        raise RefusalError(
+            Problem("cudnn_tarball_wrong", message, f'Set cudnn_version: "{series(version)}", or use another tarball.')
+        )
     return Cudnn(max(version, pin or "", key=len), described.get("cuda", ""), sha256)

@@ -59,7 +59,9 @@ def _problems(request: Request) -> Iterator[Problem]:
                 message = f"{spelt} cannot work {'together' if size > 1 else 'here'}: {search.obstacle}."
                 yield Problem("pins_do_not_fit", message, _fix(request, parts))
             else:
-                yield Problem("no_stack_fits", f"No stack fits this host: {search.obstacle}.", _fix_without_pins(request))
+                yield Problem(
+                    "no_stack_fits", f"No stack fits this host: {search.obstacle}.", _fix_without_pins(request)
+                )
 
 
 def _fix(request: Request, culprits: tuple[str, ...]) -> str:
@@ -82,7 +84,9 @@ def _working_pin(request: Request, pins: dict[str, str], part: str) -> str | Non
 
 
 def _working_settings(request: Request) -> list[str]:
-    return [label for label, changes in request.alternatives.items() if _solve(replace(request, **changes), request.pins)]
+    return [
+        label for label, changes in request.alternatives.items() if _solve(replace(request, **changes), request.pins)
+    ]
 
 
 def _fix_without_pins(request: Request) -> str:

@@ -91,7 +91,9 @@ class Search:
     def _python(self, release: Release) -> str | None:
         pin, oldest = self.pins.get("python"), self.request.oldest_python
         if pin and "." in pin:
-            too_old = None if at_least(pin, oldest) else f"environments are built for Python {oldest} and later, not {pin}"
+            too_old = (
+                None if at_least(pin, oldest) else f"environments are built for Python {oldest} and later, not {pin}"
+            )
             return pin if self._passes(Step.PYTHON, too_old or rules.tensorflow_with_python(release, pin)) else None
         host = series(self.request.host_python or "")
         return host if host in release.pythons else release.pythons[0]
@@ -104,7 +106,11 @@ class Search:
                 if libraries == "system":
                     yield from self._on_system_libraries(release, python) if strict else ()
                 elif not (strict and self.request.own_tarball):
-                    anchors = (same.cuda, same.cudnn) if same and same.libraries == libraries else (release.cuda, release.cudnn)
+                    anchors = (
+                        (same.cuda, same.cudnn)
+                        if same and same.libraries == libraries
+                        else (release.cuda, release.cudnn)
+                    )
                     for cuda, cudnn in self._own_libraries(release, libraries, anchors, strict):
                         if (cuda, cudnn) not in self._dead_ends:
                             yield from self._system_stacks(Environment(release.version, python, libraries, cuda, cudnn))
@@ -114,12 +120,16 @@ class Search:
     def _on_system_libraries(self, release: Release, python: str) -> Iterator[Stack]:
         for toolkit in self._toolkits(Step.CUDA_OFFERED, release.cuda):
             if "cuda" in self.request.frozen and not toolkit.installed:
-                self._passes(Step.CUDA_OFFERED, "the host lacks a fitting CUDA toolkit, and the cuda role is not in this run")
+                self._passes(
+                    Step.CUDA_OFFERED, "the host lacks a fitting CUDA toolkit, and the cuda role is not in this run"
+                )
             elif self._cuda_fits(release, toolkit.version, is_toolkit=True):
                 cudnn = self._cudnn(toolkit, release)
                 driver = self._driver([toolkit.version], toolkit) if cudnn else None
                 if cudnn and driver:
-                    environment = Environment(release.version, python, "system", series(toolkit.version), series(cudnn.version))
+                    environment = Environment(
+                        release.version, python, "system", series(toolkit.version), series(cudnn.version)
+                    )
                     yield Stack(driver, toolkit, cudnn, environment)
 
     def _cuda_fits(self, release: Release, cuda: str, is_toolkit: bool = False) -> bool:
@@ -138,7 +148,9 @@ class Search:
         violation = rules.tensorflow_with_cudnn(release, cudnn, self.request.platform) if release else None
         return self._passes(Step.CUDNN_FITS, violation or rules.part_on_gpus("cudnn", cudnn, self.request.gpus))
 
-    def _own_libraries(self, release: Release, source: str, anchors: tuple[str, str], strict: bool) -> Iterator[tuple[str, str]]:
+    def _own_libraries(
+        self, release: Release, source: str, anchors: tuple[str, str], strict: bool
+    ) -> Iterator[tuple[str, str]]:
         """Yield the CUDA and cuDNN that wheels or conda can put into the environment."""
         lack = f"from {source} for TensorFlow {release.version}"
         pins = self.request.pins
@@ -150,7 +162,9 @@ class Search:
 
         for cuda in ordered(Step.CUDA_OFFERED, "cuda", catalogue.library_cudas(release, source), anchors[0]):
             if self._cuda_fits(release, cuda):
-                cudnns = ordered(Step.CUDNN_OFFERED, "cudnn", catalogue.library_cudnns(release, source, cuda), anchors[1])
+                cudnns = ordered(
+                    Step.CUDNN_OFFERED, "cudnn", catalogue.library_cudnns(release, source, cuda), anchors[1]
+                )
                 cudnn = next((version for version in cudnns if self._cudnn_fits(release, version)), None)
                 if cudnn:
                     yield cuda, cudnn
@@ -159,7 +173,9 @@ class Search:
         """Yield the host's own layers: alone, or under an environment that brings its libraries."""
         request = self.request
         if environment:
-            pin_met = "cuda" in request.pins and "cuda" not in self.kept and agree(environment.cuda, request.pins["cuda"])
+            pin_met = (
+                "cuda" in request.pins and "cuda" not in self.kept and agree(environment.cuda, request.pins["cuda"])
+            )
             toolkits = self._toolkits(Step.TOOLKIT, environment.cuda, pin_is_binding=not pin_met)
             needs_cudnn = bool(request.own_tarball) or not agree(environment.cudnn, request.pins.get("cudnn"))
         else:
@@ -183,7 +199,9 @@ class Search:
         # The distribution's toolkit is made for the distribution's driver.
         home = "distro" if request.drivers and request.drivers[0].source == "distro" else "nvidia"
         installed = [toolkit for toolkit in toolkits if toolkit.installed]
-        offered = sorted((t for t in toolkits if not t.installed), key=lambda t: (t.source != home, distance(t.version, anchor)))
+        offered = sorted(
+            (t for t in toolkits if not t.installed), key=lambda t: (t.source != home, distance(t.version, anchor))
+        )
         ranked = sorted(installed + offered, key=lambda toolkit: not agree(toolkit.version, pin))
         return [_narrowed(toolkit, pin) if agree(toolkit.version, pin) else toolkit for toolkit in ranked]
 
@@ -193,6 +211,9 @@ class Search:
         candidates = [c for c in request.installed_cudnns if request.cudnn_sha256 in (None, c.sha256)]
         if request.own_tarball:
             wanted = request.own_tarball
+            if wanted.cuda and not catalogue.cudnn_build_fits(wanted.cuda, cuda):
+                self._passes(Step.CUDNN_FITS, f"cudnn_tarball is built for CUDA {wanted.cuda}, not for {cuda}")
+                return None
             candidates = [c for c in candidates if agree(c.version, wanted.version)]
             candidates.append(replace(wanted, cuda=wanted.cuda or series(cuda)))
         else:
@@ -206,20 +227,27 @@ class Search:
         usable = [c for c in candidates if catalogue.cudnn_build_fits(c.cuda, cuda)]
         lack = f"for CUDA {series(cuda)}" + (" in cudnn_tarball" if request.own_tarball else " in the catalogue")
         if release and "cudnn" in request.frozen:
-            usable, lack = [c for c in usable if c.lib], f"for CUDA {series(cuda)} on the host, and the cudnn role is not in this run"
+            usable, lack = (
+                [c for c in usable if c.lib],
+                f"for CUDA {series(cuda)} on the host, and the cudnn role is not in this run",
+            )
         matching = self._offered(Step.CUDNN_OFFERED, "cudnn", usable, lambda cudnn: cudnn.version, lack)
         return next((cudnn for cudnn in matching if self._cudnn_fits(release, cudnn.version)), None)
 
     def _driver(self, cudas: list[str], toolkit: Part | None) -> Part | None:
         key = (*cudas, toolkit.source if toolkit else "")
         if key not in self._drivers:
-            self._drivers[key] = next((d for d in self._ranked_drivers(cudas, key[-1]) if self._driver_fits(d, cudas)), None)
+            self._drivers[key] = next(
+                (d for d in self._ranked_drivers(cudas, key[-1]) if self._driver_fits(d, cudas)), None
+            )
         return self._drivers[key]
 
     def _ranked_drivers(self, cudas: list[str], toolkit_source: str) -> list[Part]:
         request, long_term = self.request, RULES["driver"]["long_term"]
         drivers = [driver for driver in request.drivers if driver.installed or "driver" not in self.kept]
-        drivers = self._offered(Step.DRIVER_OFFERED, "driver", drivers, lambda part: part.version, request.offers.get("driver", ""))
+        drivers = self._offered(
+            Step.DRIVER_OFFERED, "driver", drivers, lambda part: part.version, request.offers.get("driver", "")
+        )
         shipped_with = [catalogue.CUDA.get(series(cuda), {}).get(f"{request.platform}_driver") or "0" for cuda in cudas]
         # A GPU that the catalogue does not know is new, and wants a new driver.
         all_known = all(gpu.facts for gpu in request.gpus)
@@ -232,7 +260,9 @@ class Search:
                 (driver.source == "distro") != (toolkit_source == "distro"),
                 driver.version not in long_term,
                 not all(at_least(driver.version, version) for version in shipped_with),
-                long_term.index(driver.version) if all_known and driver.version in long_term else -major(driver.version),
+                long_term.index(driver.version)
+                if all_known and driver.version in long_term
+                else -major(driver.version),
             )
 
         return [_narrowed(driver, self.pins.get("driver")) for driver in sorted(drivers, key=rank)]
@@ -241,7 +271,10 @@ class Search:
         request = self.request
         if not driver.version:
             return True
-        unfit = rules.part_on_gpus("driver", driver.version, request.gpus) or rules.driver_with_flavour(driver.version, request.flavour)
+        unfit = rules.part_on_gpus("driver", driver.version, request.gpus) or rules.driver_with_flavour(
+            driver.version, request.flavour
+        )
         return self._passes(Step.DRIVER_FITS_GPUS, unfit) and all(
-            self._passes(Step.DRIVER_FITS_CUDA, rules.driver_with_cuda(driver.version, cuda, request.platform)) for cuda in cudas
+            self._passes(Step.DRIVER_FITS_CUDA, rules.driver_with_cuda(driver.version, cuda, request.platform))
+            for cuda in cudas
         )

@@ -19,7 +19,9 @@ ROLES_FOLDER = Path(__file__).parents[2] / "roles"
 OPTIONS: dict[str, dict[str, Any]] = {
     name: {key: value for key, value in option.items() if key != "description"}
     for role in ("preflight", *ROLES)
-    for name, option in load_yaml(ROLES_FOLDER / role / "meta/argument_specs.yml")["argument_specs"]["main"]["options"].items()
+    for name, option in load_yaml(ROLES_FOLDER / role / "meta/argument_specs.yml")["argument_specs"]["main"][
+        "options"
+    ].items()
 }
 NOT_SUPPORTED = {"tensorflow_envs": "Use tensorflow_version: a host has one live environment."}
 NAMES = (*OPTIONS, *NOT_SUPPORTED)
@@ -34,6 +36,7 @@ FORMS = {
     "tensorflow_index_url": URL,
     "tensorflow_conda_channel": (r"[\w.-]+|(https?|file)://\S+", "a channel's name or URL"),
     "tensorflow_conda_executable": (r"/.+", "an absolute path"),
+    "verify_timeout": (r"[1-9][0-9]{0,5}", "a number of seconds"),
     "tensorflow_extra_packages": (r"[A-Za-z0-9][^\r\n]*", "a list of requirements such as keras==3.5.0"),
 }
 PASSWORD_IN_URL = re.compile(r"://[^/\s]*@")
@@ -52,7 +55,9 @@ def read_settings(given: dict[str, Any]) -> Settings:
     given = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
     given = {name: value for name, value in given.items() if value is not None and value != ""}
     problems = [
-        Problem("not_supported", f"{name} is not supported.", fix) for name, fix in NOT_SUPPORTED.items() if name in given
+        Problem("not_supported", f"{name} is not supported.", fix)
+        for name, fix in NOT_SUPPORTED.items()
+        if name in given
     ]
     values = {}
     for name, option in OPTIONS.items():
@@ -77,12 +82,19 @@ def _checked(name: str, value: object) -> Any:
         message = f"{name} holds a user name or password, which would reach logs and process lists."
         fix = "Put it into root's ~/.netrc on the hosts, or for apt into /etc/apt/auth.conf.d."
         raise RefusalError(Problem("password_in_url", message, fix))
+    if isinstance(value, str) and OPTIONS[name]["type"] == "list":
+        # Ansible would split keras>=3,<4 in two.
+        value = re.split(r",\s*(?=\w)(?![^\[]*\])", value)
     result = ArgumentSpecValidator({name: OPTIONS[name]}).validate({name: value})
     if result.error_messages:
-        raise RefusalError(Problem("variable_invalid", f"{name}: {result.error_messages[0]}.", f"Correct or unset {name}."))
+        raise RefusalError(
+            Problem("variable_invalid", f"{name}: {result.error_messages[0]}.", f"Correct or unset {name}.")
+        )
     checked = result.validated_parameters[name]
     pattern, form = FORMS.get(name, ("(?s).*", ""))
     for item in checked if isinstance(checked, list) else [checked]:
         if not re.fullmatch(pattern, str(item).strip()):
-            raise RefusalError(Problem("variable_invalid", f"{name}: {str(item)[:80]!r} is not valid.", f"Write {form}."))
+            raise RefusalError(
+                Problem("variable_invalid", f"{name}: {str(item)[:80]!r} is not valid.", f"Write {form}.")
+            )
     return checked

@@ -16,7 +16,11 @@ def toolkit_root(toolkit: Part) -> str:
 
 
 def toolkit_libraries(host: Host, toolkit: Part) -> str:
-    return f"/usr/lib/{host.probe['architecture']}-linux-gnu" if toolkit.source == "distro" else f"{toolkit_root(toolkit)}/lib64"
+    return (
+        f"/usr/lib/{host.probe['architecture']}-linux-gnu"
+        if toolkit.source == "distro"
+        else f"{toolkit_root(toolkit)}/lib64"
+    )
 
 
 def cuda_steps(host: Host, stack: Stack) -> Steps:
@@ -25,16 +29,22 @@ def cuda_steps(host: Host, stack: Stack) -> Steps:
         return steps
     root, own_tree = toolkit_root(toolkit), toolkit.source != "distro"
     in_place = next((found for found in host.probe["toolkits"] if found["root"] == root), None)
-    request = PackageRequest("cuda", variable="cuda_version", version=toolkit.version, protect_driver=bool(stack.driver.version))
+    request = PackageRequest(
+        "cuda", variable="cuda_version", version=toolkit.version, protect_driver=bool(stack.driver.version)
+    )
     if not toolkit.installed:
         _refuse_to_overwrite(in_place)
         request.source = toolkit.source
-        request.packages = [f"cuda-toolkit-{series(toolkit.version).replace('.', '-')}" if own_tree else "nvidia-cuda-toolkit"]
+        request.packages = [
+            f"cuda-toolkit-{series(toolkit.version).replace('.', '-')}" if own_tree else "nvidia-cuda-toolkit"
+        ]
         steps.todo.append(f"install CUDA {toolkit.version} (from {toolkit.source})")
         steps.lacks_version, steps.disruptive = True, bool(in_place)
     compilers, gcc = host.probe["compilers"], _older_gcc(host, toolkit) if own_tree else None
     # nvcc asks the plain g++ about itself even where it compiles with another.
-    request.support = ([] if compilers["default"] else ["g++"]) + ([f"g++-{gcc}"] if gcc and gcc not in compilers["installed"] else [])
+    request.support = ([] if compilers["default"] else ["g++"]) + (
+        [f"g++-{gcc}"] if gcc and gcc not in compilers["installed"] else []
+    )
     steps.todo += [f"install {name}" for name in request.support]
     steps.packages = request or None
 
@@ -52,7 +62,7 @@ def cuda_steps(host: Host, stack: Stack) -> Steps:
 
 def _refuse_to_overwrite(in_place: dict[str, str] | None) -> None:
     if in_place and in_place["source"] == "other" and not in_place["packaged_nvcc"]:
-        message = f"{in_place['root']} holds CUDA {in_place['version']} that no package installed, and apt would overwrite it."
+        message = f"{in_place['root']} holds CUDA {in_place['version']} from no package, which apt would overwrite."
         fix = f'Set cuda_version: "{in_place["version"]}" and cuda_source: auto, or move that folder away.'
         raise RefusalError(Problem("toolkit_in_the_way", message, fix))
 
@@ -63,7 +73,9 @@ def _older_gcc(host: Host, toolkit: Part) -> int | None:
     compilers = host.probe["compilers"]
     if (compilers["default"] or 0) <= newest:
         return None
-    usable = [gcc for gcc in compilers["installed"] if gcc <= newest] or [gcc for gcc in host.platform["gcc"] if gcc <= newest]
+    usable = [gcc for gcc in compilers["installed"] if gcc <= newest] or [
+        gcc for gcc in host.platform["gcc"] if gcc <= newest
+    ]
     if not usable:
         message = f"CUDA {toolkit.version} needs g++ {newest} or older, which {host.release.title()} does not have."
         raise RefusalError(Problem("no_host_compiler", message, "Pin a later cuda_version."))
@@ -84,6 +96,8 @@ def _plan_files(host: Host, steps: Steps, root: str | None) -> None:
         steps.want_file(host, layout.NVCC_WRAPPER, wrapper if root else None, "0755")
     profile = f'{layout.BANNER}export CUDA_HOME="${{CUDA_HOME:-{root}}}"\nexport PATH="{root}/bin:$PATH"\n'
     steps.want_file(host, layout.CUDA_PROFILE, profile if root else None)
-    others = [found["root"] for found in host.probe["toolkits"] if found["source"] != "distro" and found["root"] != root]
+    others = [
+        found["root"] for found in host.probe["toolkits"] if found["source"] != "distro" and found["root"] != root
+    ]
     folders = "".join(f"{tree}/lib64\n" for tree in [root, *others])
     steps.want_file(host, layout.CUDA_LOADER_CONF, layout.BANNER + folders if root else None)

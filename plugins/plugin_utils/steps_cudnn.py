@@ -25,7 +25,7 @@ def _sha256(host: Host, cudnn: Cudnn) -> str:
     known = [row["sha256"] for row in archives if agree(row["version"], cudnn.version)]
     if given or len(known) == 1:
         return given or known[0]
-    message = f"The catalogue does not tell the hash of the tarball for cuDNN {cudnn.version}, and nothing is installed unchecked."
+    message = f"The catalogue has no one hash for cuDNN {cudnn.version}, and nothing is installed unchecked."
     raise RefusalError(Problem("cudnn_hash_missing", message, "Set cudnn_tarball and cudnn_sha256."))
 
 
@@ -38,7 +38,7 @@ def cudnn_steps(host: Host, stack: Stack) -> Steps:
         return steps
     _refuse_shadows(host, cudnn, toolkit_root(stack.toolkit))
     folder = os.path.dirname(lib)
-    present = next((found for found in host.probe["cudnns"] if found["lib"] == cudnn.lib), {})
+    present: dict[str, Any] = next((found for found in host.probe["cudnns"] if found["lib"] == cudnn.lib), {})
     steps.details = {"folder": folder, "link": layout.CUDNN_LINK, "fetch": None if present else _fetch(host, cudnn)}
     steps.todo += [] if present else [f"fetch and unpack cuDNN {cudnn.version} for CUDA {major(cudnn.cuda)}"]
     steps.lacks_version = not present.get("live")
@@ -70,5 +70,9 @@ def _refuse_shadows(host: Host, cudnn: Cudnn, root: str) -> None:
     searched_first = {f"{root}/include", "/usr/local/include"} - {"/usr/include"}
     for found in host.probe["cudnns"]:
         if found["include"] in searched_first and not agree(found["version"], cudnn.version):
-            message = f"cuDNN {found['version']} lies in {found['include']} and {found['lib']}, where it would hide {cudnn.version}."
-            raise RefusalError(Problem("cudnn_in_the_way", message, f'Move its files away, or set cudnn_version: "{found["version"]}".'))
+            message = f"cuDNN {found['version']} in {found['include']} would hide {cudnn.version} from nvcc."
+            raise RefusalError(
+                Problem(
+                    "cudnn_in_the_way", message, f'Move its files away, or set cudnn_version: "{found["version"]}".'
+                )
+            )

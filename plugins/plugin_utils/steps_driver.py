@@ -33,8 +33,12 @@ def driver_steps(host: Host, stack: Stack, flavour: str | None) -> Steps:
     if request:
         steps.packages = request
         what = f"driver {driver.version} ({flavour} modules, from {driver.source})"
-        steps.todo.append(f"install {what}" if request.replaces else f"install {' '.join(request.packages + request.support)}")
-    unbuilt = [kernel["release"] for kernel in host.probe["kernels"] if kernel["headers"] and not _has_module(kernel, driver)]
+        steps.todo.append(
+            f"install {what}" if request.replaces else f"install {' '.join(request.packages + request.support)}"
+        )
+    unbuilt = [
+        kernel["release"] for kernel in host.probe["kernels"] if kernel["headers"] and not _has_module(kernel, driver)
+    ]
     build_for = unbuilt if host.probe["driver"]["dkms"] and not request.replaces else []
     steps.todo += [f"build the module for kernel {release}" for release in build_for]
     if request.replaces or build_for:
@@ -67,8 +71,12 @@ def missing_module(host: Host, driver: Part) -> Problem | None:
     if driver.source == "preinstalled" or (kernel and _has_module(kernel, driver)):
         return None
     release = kernel["release"] if kernel else host.probe["running_kernel"]
-    message = f"The packages of driver {driver.version} are installed, but kernel {release} has no module of that version."
-    return Problem("module_missing", message, f"Do not reboot yet. Run `dkms autoinstall -k {release}` on the host, and read its log.")
+    message = f"Driver {driver.version} is installed, but kernel {release} has no module of that version."
+    return Problem(
+        "module_missing",
+        message,
+        f"Do not reboot yet. Run `dkms autoinstall -k {release}` on the host, and read its log.",
+    )
 
 
 def _has_module(kernel: dict[str, Any], driver: Part) -> bool:
@@ -103,20 +111,35 @@ def _package_request(host: Host, driver: Part, flavour: str) -> PackageRequest:
     row = host.driver_row("driver_packages", driver.source, driver.version) or {}
     if row.get("modules", flavour) != flavour:
         message = f"The distribution has driver {driver.version} only with {row['modules']} kernel modules."
-        raise RefusalError(Problem("modules_do_not_fit", message, "Choose another branch, or set nvidia_driver_source: nvidia."))
+        raise RefusalError(
+            Problem("modules_do_not_fit", message, "Choose another branch, or set nvidia_driver_source: nvidia.")
+        )
     # Ubuntu has two builds of a branch. A host stays with the one that it has.
     on_desktop_build = probe["driver"]["source"] == "distro" and not any("-server" in name for name in installed)
-    words = {"b": major(driver.version), "o": "-open" if flavour == "open" else "", "server": "" if on_desktop_build else "-server"}
+    words = {
+        "b": major(driver.version),
+        "o": "-open" if flavour == "open" else "",
+        "server": "" if on_desktop_build else "-server",
+    }
     words["s"] = row.get("suffix", "").format(**words)
 
     def names(patterns: list[str]) -> list[str]:
         return [pattern.format(**words) for pattern in patterns]
 
-    request = PackageRequest("nvidia_driver", driver.source, "nvidia_driver_version", driver.version, suffix=str(words["s"]))
+    request = PackageRequest(
+        "nvidia_driver", driver.source, "nvidia_driver_version", driver.version, suffix=str(words["s"])
+    )
     request.replaces = not driver.installed or flavour != host.installed_flavour
-    complete = probe["smi"]["present"] and probe["driver"]["has_persistenced"] and probe["driver"]["library"] == driver.version
+    complete = (
+        probe["smi"]["present"] and probe["driver"]["has_persistenced"] and probe["driver"]["library"] == driver.version
+    )
     if request.replaces or not complete:
-        older = [name for last, extra in row.get("if_offered_to", {}).items() if at_least(last, driver.version) for name in extra]
+        older = [
+            name
+            for last, extra in row.get("if_offered_to", {}).items()
+            if at_least(last, driver.version)
+            for name in extra
+        ]
         # The first name is the module's package, and a host with prebuilt modules does without it.
         request.packages += names(row["compute"][0 if request.replaces else 1 :])
         request.if_offered += names(row.get("if_offered", []) + older)
@@ -148,7 +171,9 @@ def _add_headers(host: Host, request: PackageRequest) -> None:
         return
     # The running kernel's headers may have left the archive. The next kernel's are a must.
     request.support += [f"linux-headers-{kernel['release']}" for kernel in kernels[-1:] if not kernel["headers"]]
-    request.support_if_offered += [f"linux-headers-{kernel['release']}" for kernel in kernels[:-1] if not kernel["headers"]]
+    request.support_if_offered += [
+        f"linux-headers-{kernel['release']}" for kernel in kernels[:-1] if not kernel["headers"]
+    ]
     # The metapackages bring the headers of future kernels.
     images = [name for name in host.probe["support_packages"] if re.match(r"linux-image-(?!unsigned-)[a-z]", name)]
     request.support_if_offered += host.lacks(*(name.replace("-image-", "-headers-") for name in images))
@@ -156,10 +181,12 @@ def _add_headers(host: Host, request: PackageRequest) -> None:
 
 def _plan_files(host: Host, steps: Steps) -> None:
     probe = host.probe
-    # Prebuilt modules move with the kernel and need the libraries to follow. Held, the next kernel would have no driver.
+    # Prebuilt modules move with the kernel and need the libraries to follow. A hold would leave a kernel bare.
     steps.want_file(host, layout.DRIVER_HOLD, hold(probe["driver"]["packages"]) if probe["driver"]["dkms"] else None)
     steps.want_file(host, layout.NOUVEAU_BLACKLIST, BLACKLIST)
-    steps.want_file(host, layout.FABRIC_MODULES, f"{layout.BANNER}ib_umad\n" if probe["pci"]["fabric"] == "nvlink5" else None)
+    steps.want_file(
+        host, layout.FABRIC_MODULES, f"{layout.BANNER}ib_umad\n" if probe["pci"]["fabric"] == "nvlink5" else None
+    )
     command = probe["services"].get(PERSISTENCED, {}).get("command", "")
     # Ubuntu's unit starts the daemon with persistence off, and stops it when nothing asks for it.
     override = (

@@ -35,14 +35,25 @@ def tensorflow_steps(host: Host, stack: Stack) -> Steps:
     reusable = next((found for found in built if _is_intact(found, manifest)), None)
     path = reusable["path"] if reusable else _free_path(host, environment)
     site_packages = f"{path}/lib/python{series(environment.python)}/site-packages"
-    steps.details = {"path": path, "link": layout.ENV_LINK, "site_packages": site_packages, "manifest": manifest, "build": None}
+    steps.details = {
+        "path": path,
+        "link": layout.ENV_LINK,
+        "site_packages": site_packages,
+        "manifest": manifest,
+        "build": None,
+    }
     if not reusable:
         build = steps.details["build"] = _build(host, environment, path)
-        needed = ["ca-certificates", *(["python3-venv", "python3-packaging"] if build["uv"]["missing"] else []), *(["bzip2"] if build["micromamba"] else [])]
+        needed = [
+            "ca-certificates",
+            *(["python3-venv", "python3-packaging"] if build["uv"]["missing"] else []),
+            *(["bzip2"] if build["micromamba"] else []),
+        ]
         steps.packages = PackageRequest("tensorflow", support=host.lacks(*needed)) or None
         steps.todo.append(
-            f"build a {manifest['spec']['manager']} environment with TensorFlow {environment.tensorflow}, Python {environment.python}, "
-            f"and CUDA {environment.cuda} and cuDNN {environment.cudnn} from {environment.libraries}"
+            f"build a {manifest['spec']['manager']} environment with TensorFlow {environment.tensorflow} on "
+            f"Python {environment.python} (CUDA {environment.cuda} and cuDNN {environment.cudnn} from "
+            f"{environment.libraries})"
         )
     if not reusable or not reusable["live"]:
         steps.lacks_version = True
@@ -83,7 +94,9 @@ def _is_intact(found: dict[str, Any], manifest: dict[str, Any]) -> bool:
         and distributions.get(TENSORFLOW[spec["tensorflow"]].package) == spec["tensorflow"]
         and all(re.sub(r"[-_.]+", "-", name).lower() in distributions for name in extras)
         and (spec["libraries"] == "system" or not found["missing_libraries"])
-        and (spec["libraries"] != "wheels" or distributions.get(f"nvidia-cudnn-cu{major(spec['cuda'])}") == spec["cudnn"])
+        and (
+            spec["libraries"] != "wheels" or distributions.get(f"nvidia-cudnn-cu{major(spec['cuda'])}") == spec["cudnn"]
+        )
     )
 
 
@@ -98,7 +111,9 @@ def _build(host: Host, environment: Environment, path: str) -> dict[str, Any]:
     settings, release, tools = host.settings, TENSORFLOW[environment.tensorflow], RULES["tools"]
     is_venv = settings["tensorflow_env_manager"] == "venv"
     use_host_python = is_venv and bool(host.probe["python"]) and agree(host.probe["python"], environment.python)
-    conda_packages = ([] if use_host_python else [f"python={environment.python}", "pip"]) + _conda_libraries(environment)
+    conda_packages = ([] if use_host_python else [f"python={environment.python}", "pip"]) + _conda_libraries(
+        environment
+    )
     prefix = f"{path}/{CONDA_BASE}" if is_venv else path
     uv, micromamba = (f"{layout.TOOLS}/{name}-{tools[name]['version']}" for name in ("uv", "micromamba"))
     site_conda, channel = settings["tensorflow_conda_executable"], settings["tensorflow_conda_channel"]
@@ -110,13 +125,23 @@ def _build(host: Host, environment: Environment, path: str) -> dict[str, Any]:
     hashes = " ".join(f"--hash=sha256:{sha256}" for sha256 in tools["uv"]["sha256"])
     return {
         "megabytes": release.megabytes + LIBRARY_MEGABYTES[environment.libraries],
-        "uv": {"folder": uv, "missing": f"{uv}/bin/uv" not in host.probe["tools"], "requirement": f"uv=={tools['uv']['version']} {hashes}"},
-        "micromamba": {"folder": micromamba, "url": f"{channel_url}/{tools['micromamba']['path']}", "sha256": tools["micromamba"]["sha256"]}
+        "uv": {
+            "folder": uv,
+            "missing": f"{uv}/bin/uv" not in host.probe["tools"],
+            "requirement": f"uv=={tools['uv']['version']} {hashes}",
+        },
+        "micromamba": {
+            "folder": micromamba,
+            "url": f"{channel_url}/{tools['micromamba']['path']}",
+            "sha256": tools["micromamba"]["sha256"],
+        }
         if needs_micromamba
         else None,
         "conda_command": create + conda_packages if conda_packages else None,
         "venv_python": None if not is_venv else "/usr/bin/python3" if use_host_python else f"{prefix}/bin/python",
-        "requirements": _requirements(environment) + (["pip"] if is_venv else []) + settings["tensorflow_extra_packages"],
+        "requirements": _requirements(environment)
+        + (["pip"] if is_venv else [])
+        + settings["tensorflow_extra_packages"],
         "environment": _tool_environment(host, environment),
     }
 
@@ -125,7 +150,10 @@ def _conda_libraries(environment: Environment) -> list[str]:
     if environment.libraries != "conda":
         return []
     cuda = [f"cuda-version={environment.cuda}", "cuda-libraries", "cuda-cupti"]
-    return [*(cuda if at_least(environment.cuda, "12") else [f"cudatoolkit={environment.cuda}"]), f"cudnn={environment.cudnn}"]
+    return [
+        *(cuda if at_least(environment.cuda, "12") else [f"cudatoolkit={environment.cuda}"]),
+        f"cudnn={environment.cudnn}",
+    ]
 
 
 def _requirements(environment: Environment) -> list[str]:

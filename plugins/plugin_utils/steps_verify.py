@@ -53,4 +53,8 @@ def _inventory_faults(host: Host) -> list[str]:
 def standing_result(host: Host, job: dict[str, Any]) -> dict[str, Any] | None:
     """Return the stored result, if the stack, the GPUs and the boot are still the ones that it is about."""
     stored = host.probe["verification"]
-    return dict(stored) if stored.get("format") == layout.FORMAT and stored.get("fingerprint") == job["fingerprint"] else None
+    return (
+        dict(stored)
+        if stored.get("format") == layout.FORMAT and stored.get("fingerprint") == job["fingerprint"]
+        else None
+    )

@@ -21,7 +21,9 @@ class Verdict:
     problems: tuple[Problem, ...] = ()
 
 
-def judge(plan: Plan, stage: str, roles: Sequence[str], reverify: bool = False, packages_of: str | None = None) -> Verdict:
+def judge(
+    plan: Plan, stage: str, roles: Sequence[str], reverify: bool = False, packages_of: str | None = None
+) -> Verdict:
     if stage == "plan":
         return at_start(plan, roles, reverify)
     if stage == "confirm":
@@ -32,7 +34,9 @@ def judge(plan: Plan, stage: str, roles: Sequence[str], reverify: bool = False, 
 def _busy(plan: Plan, what: str, other_way: str = "") -> Verdict:
     jobs = plan.host.probe["jobs"]
     names = ", ".join(dict.fromkeys(f"{job['name']} (pid {job['pid']})" for job in jobs[:JOBS_SHOWN]))
-    problem = Problem("gpu_busy", f"{what} was put off, as the GPUs run {names}.", f"Run again when they are idle{other_way}.")
+    problem = Problem(
+        "gpu_busy", f"{what} was put off, as the GPUs run {names}.", f"Run again when they are idle{other_way}."
+    )
     return Verdict("busy", (problem,))
 
 
@@ -50,7 +54,9 @@ def at_start(plan: Plan, roles: Sequence[str], reverify: bool) -> Verdict:
     if list(roles) == ["verify"]:
         missing = [steps.todo[0] for steps in plan.steps.values() if steps.lacks_version]
         if missing:
-            problem = Problem("drifted", f"The host differs from its pins. A run would {'; '.join(missing)}.", "Run site.yml.")
+            problem = Problem(
+                "drifted", f"The host differs from its pins. A run would {'; '.join(missing)}.", "Run site.yml."
+            )
             return Verdict("drifted", (problem,))
     elif plan.todo:
         return while_idle(plan)
@@ -76,7 +82,9 @@ def after_packages(plan: Plan, role: str | None) -> Verdict:
 
 def _unfinished(todo: list[str]) -> Verdict:
     message = f"The host is not in the planned state. Still to do: {'; '.join(todo)}."
-    return Verdict("failed", (Problem("not_converged", message, "Look for what undoes it on the host, and run again."),))
+    return Verdict(
+        "failed", (Problem("not_converged", message, "Look for what undoes it on the host, and run again."),)
+    )
 
 
 def at_end(plan: Plan, roles: Sequence[str]) -> Verdict:
@@ -84,7 +92,10 @@ def at_end(plan: Plan, roles: Sequence[str]) -> Verdict:
         return Verdict("failed", (problem,))
     if plan.awaits_reboot:
         message = f"Driver {plan.stack.driver.version} is installed, but cannot go live before a reboot."
-        return Verdict("reboot_required", (Problem("reboot_required", message, "Reboot and run again, or set gpu_allow_reboot: true."),))
+        return Verdict(
+            "reboot_required",
+            (Problem("reboot_required", message, "Reboot and run again, or set gpu_allow_reboot: true."),),
+        )
     todo = [line for role in roles if role in plan.steps for line in plan.steps[role].todo]
     if todo:
         return _unfinished(todo)
@@ -92,7 +103,11 @@ def at_end(plan: Plan, roles: Sequence[str]) -> Verdict:
         return Verdict("stale")
     result = plan.verification
     if not result:
-        return _unfinished(["verify the GPUs, which changed while they were checked"]) if may_verify(plan) else _put_off_checks(plan)
+        return (
+            _unfinished(["verify the GPUs, which changed while they were checked"])
+            if may_verify(plan)
+            else _put_off_checks(plan)
+        )
     problems = tuple(
         Problem(
             "check_failed",

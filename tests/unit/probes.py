@@ -5,8 +5,25 @@ from ansible_collections.gpufleet.stack.plugins.plugin_utils.planner import make
 from ansible_collections.gpufleet.stack.plugins.plugin_utils.settings import ROLES, read_settings
 
 KERNEL = "6.8.0-50-generic"
-PYTHONS = {"ubuntu 22.04": "3.10.6", "ubuntu 24.04": "3.12.3", "ubuntu 26.04": "3.14.3", "debian 12": "3.11.2", "debian 13": "3.13.5"}
-DEVICES = {"K80": "102d", "P100": "15f8", "V100": "1db4", "T4": "1eb8", "A100": "20b0", "H100": "2330", "GH200": "2342", "B200": "2901", "RTX5090": "2b85", "future": "7777"}
+PYTHONS = {
+    "ubuntu 22.04": "3.10.6",
+    "ubuntu 24.04": "3.12.3",
+    "ubuntu 26.04": "3.14.3",
+    "debian 12": "3.11.2",
+    "debian 13": "3.13.5",
+}
+DEVICES = {
+    "K80": "102d",
+    "P100": "15f8",
+    "V100": "1db4",
+    "T4": "1eb8",
+    "A100": "20b0",
+    "H100": "2330",
+    "GH200": "2342",
+    "B200": "2901",
+    "RTX5090": "2b85",
+    "future": "7777",
+}
 
 
 def bare(release="ubuntu 24.04", gpus=("A100",), fabric=None, **changes):
@@ -50,9 +67,16 @@ def bare(release="ubuntu 24.04", gpus=("A100",), fabric=None, **changes):
     }
 
 
-def with_driver(probe, version, source="nvidia", package="nvidia-dkms", **changes):
+def with_driver(probe, version, source="nvidia", package="nvidia-dkms", /, **changes):
     dkms = [package] if "dkms" in package else []
-    driver = {"version": version, "loaded": version, "library": version, "source": source, "dkms": dkms, "has_persistenced": True}
+    driver = {
+        "version": version,
+        "loaded": version,
+        "library": version,
+        "source": source,
+        "dkms": dkms,
+        "has_persistenced": True,
+    }
     module = {"version": version, "flavour": "open" if "open" in package else "proprietary"}
     return {
         **probe,
@@ -64,7 +88,13 @@ def with_driver(probe, version, source="nvidia", package="nvidia-dkms", **change
 
 def with_toolkit(probe, version, source="nvidia"):
     root = "/usr/local/cuda-" + ".".join(version.split(".")[:2])
-    toolkit = {"version": version, "source": source, "root": root, "packaged_nvcc": source == "nvidia", "compiler_link": None}
+    toolkit = {
+        "version": version,
+        "source": source,
+        "root": root,
+        "packaged_nvcc": source == "nvidia",
+        "compiler_link": None,
+    }
     return {**probe, "toolkits": [*probe["toolkits"], toolkit]}
 
 

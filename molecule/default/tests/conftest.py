@@ -29,7 +29,9 @@ class Machine:
         return {name: version for state, name, version in map(str.split, listing.splitlines()) if state[1] == "i"}
 
     def snapshot(self):
-        files = "find /etc /opt /usr/local /var/lib/apt /var/lib/gpufleet ! -type d -printf '%p %s %T@ %l\\n' 2>/dev/null"
+        files = (
+            "find /etc /opt /usr/local /var/lib/apt /var/lib/gpufleet ! -type d -printf '%p %s %T@ %l\\n' 2>/dev/null"
+        )
         return self.packages(), self.box.sh(f"{files} | sort")
 
 

@@ -34,7 +34,9 @@ def machine(new_machine, mirror):
     machine = new_machine("ubuntu 24.04", ["L4"], cudnn_sha256=mirror.cudnn_sha256("9.3.0.75", 12))
     run = machine.play()
     assert run.outcome == VERIFIED
-    assert list(run.host["versions"].values()) == ["580.95.05", "12.5.1", "9.3.0.75", "2.21.0", "3.11"], "the default stack"
+    assert list(run.host["versions"].values()) == ["580.95.05", "12.5.1", "9.3.0.75", "2.21.0", "3.11"], (
+        "the default stack"
+    )
     return machine
 
 
@@ -46,7 +48,9 @@ def test_a_job_keeps_importing_from_its_environment_after_the_switch(machine):
         run = machine.play(tensorflow_version="2.19", tensorflow_extra_packages=["keras==3.5.0"])
         assert job.communicate("\n")[0] == "2.21.0\n"
     assert run.outcome == VERIFIED
-    assert machine.box.ssh(f"{LINK}/bin/python -c 'import keras, tensorflow; print(tensorflow.__version__)'") == "2.19.1\n"
+    assert (
+        machine.box.ssh(f"{LINK}/bin/python -c 'import keras, tensorflow; print(tensorflow.__version__)'") == "2.19.1\n"
+    )
 
 
 def test_a_build_that_fails_leaves_the_live_environment(machine):
@@ -90,4 +94,8 @@ def test_a_module_that_cannot_be_unloaded_needs_a_reboot(machine, plant):
 
 
 def test_apts_success_without_a_module_is_a_failure(machine):
-    assert machine.play(gpu_stack="driver", nvidia_driver_version="575").outcome == ("failed", ["module_missing"], False)
+    assert machine.play(gpu_stack="driver", nvidia_driver_version="575").outcome == (
+        "failed",
+        ["module_missing"],
+        False,
+    )

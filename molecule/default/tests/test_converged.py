@@ -17,12 +17,18 @@ def test_each_group_has_its_own_versions(fleet):
         "ada": ("verified", "620.70.10", None, None, None, None),
     }
     on_gpus = [(check["name"], check["gpu"][:12]) for check in run.hosts["volta"]["checks"] if check["gpu"]]
-    assert on_gpus == [(name, f"GPU-0000000{n}") for name in ("deviceQuery", "bandwidthTest", "tensorflow") for n in (0, 1)]
+    assert on_gpus == [
+        (name, f"GPU-0000000{n}") for name in ("deviceQuery", "bandwidthTest", "tensorflow") for n in (0, 1)
+    ]
 
 
 @pytest.mark.parametrize(
     ("name", "package", "licence"),
-    [("volta", "nvidia-dkms-535", "NVIDIA"), ("hopper", "nvidia-dkms-580-open", "Dual MIT/GPL"), ("ada", "nvidia-kernel-open-dkms", "Dual MIT/GPL")],
+    [
+        ("volta", "nvidia-dkms-535", "NVIDIA"),
+        ("hopper", "nvidia-dkms-580-open", "Dual MIT/GPL"),
+        ("ada", "nvidia-kernel-open-dkms", "Dual MIT/GPL"),
+    ],
 )
 def test_the_module_has_the_flavour_for_the_gpu(fleet, name, package, licence):
     host = fleet[name].host
@@ -67,7 +73,10 @@ def test_full_upgrade_moves_nothing(fleet, name):
 def test_unattended_upgrades_moves_nothing_even_if_nvidia_is_an_allowed_origin(fleet):
     machine = fleet["volta"]
     machine.box.sh("apt-get install -y --no-install-recommends unattended-upgrades 2>&1")
-    machine.box.write("/etc/apt/apt.conf.d/99lab", '#clear Unattended-Upgrade::Origins-Pattern;\nUnattended-Upgrade::Origins-Pattern { "o=NVIDIA"; };')
+    machine.box.write(
+        "/etc/apt/apt.conf.d/99lab",
+        '#clear Unattended-Upgrade::Origins-Pattern;\nUnattended-Upgrade::Origins-Pattern { "o=NVIDIA"; };',
+    )
     before = machine.packages()
     assert "o=NVIDIA" in machine.box.sh("unattended-upgrade --verbose 2>&1")
     assert machine.packages() == before
@@ -76,17 +85,25 @@ def test_unattended_upgrades_moves_nothing_even_if_nvidia_is_an_allowed_origin(f
 def test_nvcc_works_over_plain_ssh_and_in_a_login_shell(fleet):
     box = fleet["volta"].box
     assert "release 12.5" in box.ssh("nvcc --version")
-    assert box.ssh("bash -lc 'command -v nvcc; echo $CUDA_HOME'").split() == ["/usr/local/cuda-12.5/bin/nvcc", "/usr/local/cuda-12.5"]
+    assert box.ssh("bash -lc 'command -v nvcc; echo $CUDA_HOME'").split() == [
+        "/usr/local/cuda-12.5/bin/nvcc",
+        "/usr/local/cuda-12.5",
+    ]
     box.ssh("python3 -c 'import ctypes; ctypes.CDLL(\"libcublas.so.12\")'")
 
 
 def test_a_user_can_link_against_cudnn(fleet):
-    output = fleet["hopper"].box.ssh("nvcc -o /tmp/version /opt/gpufleet/verify/src/cudnnVersion.cu -lcudnn && /tmp/version")
+    output = fleet["hopper"].box.ssh(
+        "nvcc -o /tmp/version /opt/gpufleet/verify/src/cudnnVersion.cu -lcudnn && /tmp/version"
+    )
     assert json.loads(output)["version"] == "8.9.7"
     assert fleet["hopper"].host.file("/opt/gpufleet/cudnn/current/lib/libcudnn.so.8").is_symlink
 
 
-@pytest.mark.parametrize(("program", "line"), [("deviceQuery", "Detected 1 CUDA Capable device(s)"), ("bandwidthTest", " Host to Device Bandwidth, 1 Device(s)")])
+@pytest.mark.parametrize(
+    ("program", "line"),
+    [("deviceQuery", "Detected 1 CUDA Capable device(s)"), ("bandwidthTest", " Host to Device Bandwidth, 1 Device(s)")],
+)
 def test_the_programs_print_what_people_know(fleet, program, line):
     lines = fleet["volta"].box.ssh(f"/opt/gpufleet/verify/bin/{program}").splitlines()
     assert line in lines
@@ -96,7 +113,9 @@ def test_the_programs_print_what_people_know(fleet, program, line):
 def test_tensorflow_loads_the_pinned_libraries_whatever_ld_library_path_says(fleet):
     box = fleet["volta"].box
     box.ssh("mkdir -p /tmp/stray && cp -L /opt/gpufleet/cudnn/current/lib/libcudnn.so.9 /tmp/stray")
-    answer = json.loads(box.ssh(f"LD_LIBRARY_PATH=/tmp/stray {PYTHON} /opt/gpufleet/verify/src/check_tensorflow.py libraries"))
+    answer = json.loads(
+        box.ssh(f"LD_LIBRARY_PATH=/tmp/stray {PYTHON} /opt/gpufleet/verify/src/check_tensorflow.py libraries")
+    )
     assert answer["libraries"]["libcudnn.so.9"].startswith("/opt/gpufleet/cudnn/9.3.0.75-")
     assert answer["libraries"]["libcudart.so.12"] == "/usr/local/cuda-12.5/lib64/libcudart.so.12"
 
@@ -107,7 +126,10 @@ def test_the_public_plugins(fleet, tmp_path):
         {"gpufleet.stack.gpu_facts": {}},
         {"gpufleet.stack.check_versions": {"driver": 535, "cuda": "12.5", "tensorflow": "2.19"}, "register": "same"},
         {"gpufleet.stack.check_versions": {"cuda": "12.6"}, "register": "other", "ignore_errors": True},
-        {"gpufleet.stack.resolve_versions": {"tensorflow": "2.13", "compute_capabilities": [7.0]}, "register": "resolved"},
+        {
+            "gpufleet.stack.resolve_versions": {"tensorflow": "2.13", "compute_capabilities": [7.0]},
+            "register": "resolved",
+        },
         {"gpufleet.stack.resolve_versions": {"tensorflow": 2.10}, "register": "unquoted", "ignore_errors": True},
         {
             "assert": {

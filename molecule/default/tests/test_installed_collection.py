@@ -11,14 +11,22 @@ ROLES = ["nvidia_driver", "cuda", "cudnn", "tensorflow", "verify"]
 
 def install(source, folder):
     environment = user_environment(ANSIBLE_COLLECTIONS_PATH=str(folder / "collections"))
-    subprocess.run(["ansible-galaxy", "collection", "install", source], cwd=folder, env=environment, check=True, stdin=subprocess.DEVNULL)
+    subprocess.run(
+        ["ansible-galaxy", "collection", "install", source],
+        cwd=folder,
+        env=environment,
+        check=True,
+        stdin=subprocess.DEVNULL,
+    )
     return environment
 
 
 @pytest.fixture(scope="module")
 def from_package(tmp_path_factory):
     folder = tmp_path_factory.mktemp("package")
-    subprocess.run(["ansible-galaxy", "collection", "build", CHECKOUT], cwd=folder, check=True, stdin=subprocess.DEVNULL)
+    subprocess.run(
+        ["ansible-galaxy", "collection", "build", CHECKOUT], cwd=folder, check=True, stdin=subprocess.DEVNULL
+    )
     return install(next(folder.glob("*.tar.gz")), folder)
 
 
@@ -38,10 +46,27 @@ def test_site_from_the_built_package_and_from_git(new_machine, from_package, pin
 def test_each_role_alone_does_its_own_part(new_machine, from_package, pins, tmp_path):
     machine = new_machine("ubuntu 24.04", ["L4"])
     environment = {**from_package, "ANSIBLE_PIPELINING": "1"}
-    products = ["/sys/module/nvidia", "/usr/local/cuda", "/opt/gpufleet/cudnn/current", "/opt/gpufleet/envs/tensorflow", "/var/lib/gpufleet/verify.json"]
+    products = [
+        "/sys/module/nvidia",
+        "/usr/local/cuda",
+        "/opt/gpufleet/cudnn/current",
+        "/opt/gpufleet/envs/tensorflow",
+        "/var/lib/gpufleet/verify.json",
+    ]
     playbook = tmp_path / "own.yml"
     for done, role in enumerate(ROLES, 1):
-        playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "become": True, "roles": [{"role": f"gpufleet.stack.{role}", **pins}]}]))
+        playbook.write_text(
+            json.dumps(
+                [
+                    {
+                        "hosts": "all",
+                        "gather_facts": False,
+                        "become": True,
+                        "roles": [{"role": f"gpufleet.stack.{role}", **pins}],
+                    }
+                ]
+            )
+        )
         assert machine.play(playbook=playbook, environment=environment).code == 0
         assert [path for path in products if machine.host.file(path).exists] == products[:done]
     whole = machine.play(**pins)

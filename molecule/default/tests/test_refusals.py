@@ -32,7 +32,11 @@ def test_check_shows_the_plan_on_a_bare_host_and_changes_nothing(bare):
 @pytest.mark.parametrize(
     ("variables", "code", "words"),
     [
-        ({"tensorflow_version": "2.19", "cuda_version": "11.8"}, "pins_do_not_fit", ["needs CUDA 12.5", 'cuda_version: "12.5"']),
+        (
+            {"tensorflow_version": "2.19", "cuda_version": "11.8"},
+            "pins_do_not_fit",
+            ["needs CUDA 12.5", 'cuda_version: "12.5"'],
+        ),
         ({"nvidia_driver_version": "620"}, "pins_do_not_fit", ["Volta", 'nvidia_driver_version: "580"']),
         ({"nvidia_driver_version": "580.1.2"}, "version_not_offered", ["580.82.07", '"580.95.05"']),
         ({"cuda_version": "12.5.7"}, "version_not_offered", ["12.5.0, 12.5.1"]),
@@ -49,11 +53,19 @@ def test_wrong_settings(bare, variables, code, words):
 
 
 def test_a_repository_that_is_signed_by_another_key(bare, mirror):
-    assert_refused(bare, "apt_update_failed", "not signed", gpu_nvidia_repo_fingerprint="", gpu_nvidia_repo_key_url=f"{mirror.url}/key.asc")
+    assert_refused(
+        bare,
+        "apt_update_failed",
+        "not signed",
+        gpu_nvidia_repo_fingerprint="",
+        gpu_nvidia_repo_key_url=f"{mirror.url}/key.asc",
+    )
 
 
 def test_a_wrong_hash_for_a_file_on_the_controller(bare, mirror):
-    assert_refused(bare, "cudnn_hash_wrong", "a" * 64, cudnn_tarball=str(mirror.cudnn("9.3.0.75", 12)), cudnn_sha256="a" * 64)
+    assert_refused(
+        bare, "cudnn_hash_wrong", "a" * 64, cudnn_tarball=str(mirror.cudnn("9.3.0.75", 12)), cudnn_sha256="a" * 64
+    )
 
 
 def test_a_renamed_tarball_for_another_cuda_major(bare, mirror, tmp_path):

@@ -13,7 +13,8 @@ def _module(release, flavour):
     source = f"usr/src/nvidia-{release}"
     licence = "Dual MIT/GPL" if flavour else "NVIDIA"
     return {
-        f"{source}/nvidia.c": f'#include <linux/module.h>\nMODULE_VERSION("{release}");\nMODULE_LICENSE("{licence}");\n',
+        f"{source}/nvidia.c": f'#include <linux/module.h>\nMODULE_VERSION("{release}");\n'
+        f'MODULE_LICENSE("{licence}");\n',
         f"{source}/Makefile": "obj-m := nvidia.o\n",
         f"{source}/dkms.conf": f"PACKAGE_NAME=nvidia\nPACKAGE_VERSION={release}\nBUILT_MODULE_NAME[0]=nvidia\n"
         "DEST_MODULE_LOCATION[0]=/updates/dkms\nAUTOINSTALL=yes\n",
@@ -58,7 +59,9 @@ def ubuntu(release, suffix, revision):
 
     compute, common = f"libnvidia-compute{suffix}", f"nvidia-kernel-common{suffix}"
     # From 590 nvidia-smi comes with the libraries, and the daemon has a package of its own.
-    tools = [deb("nvidia-utils", [compute], SMI), deb("nvidia-compute-utils", [compute], UBUNTU_DAEMON)] if suffix else []
+    tools = (
+        [deb("nvidia-utils", [compute], SMI), deb("nvidia-compute-utils", [compute], UBUNTU_DAEMON)] if suffix else []
+    )
     yield from tools or [Deb("nvidia-persistenced", version, [compute], UBUNTU_DAEMON, "nvidia-compute-utils-any")]
     yield deb("libnvidia-compute", files={**_libcuda(release), **({} if suffix else SMI)})
     yield deb("nvidia-kernel-common")
@@ -67,7 +70,12 @@ def ubuntu(release, suffix, revision):
     yield deb("xserver-xorg-video-nvidia")
     for flavour in _flavours(release):
         yield deb("nvidia-dkms", ["dkms", common, f"nvidia-firmware{suffix}"], _module(release, flavour), flavour)
-        yield deb("nvidia-driver", [f"nvidia-dkms{suffix}{flavour}", compute, f"xserver-xorg-video-nvidia{suffix}"], None, flavour)
+        yield deb(
+            "nvidia-driver",
+            [f"nvidia-dkms{suffix}{flavour}", compute, f"xserver-xorg-video-nvidia{suffix}"],
+            None,
+            flavour,
+        )
     yield _fabric_manager(release, version, "server" in suffix or release < "580")
 
 

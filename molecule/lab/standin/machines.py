@@ -68,7 +68,9 @@ def start(lab, name, release, devices, own_kernel=True):
     if family == "ubuntu":
         key, codename = "/usr/share/keyrings/ubuntu-archive-standin.asc", PLATFORMS["releases"][release]["codename"]
         host.write(key, (mirror.root / "key.asc").read_text())
-        host.write("/etc/apt/sources.list.d/ubuntu.list", f"deb [signed-by={key}] {mirror.url}/ubuntu {codename} main\n")
+        host.write(
+            "/etc/apt/sources.list.d/ubuntu.list", f"deb [signed-by={key}] {mirror.url}/ubuntu {codename} main\n"
+        )
     if own_kernel:
         # The kernel that the container runs on poses as the host's own, with real headers.
         modules = f"/lib/modules/{os.uname().release}"

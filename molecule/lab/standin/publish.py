@@ -25,7 +25,10 @@ def newer_dkms(folder):
     """NVIDIA's repository has a dkms of its own, newer than the distribution's."""
     with tempfile.TemporaryDirectory() as scratch:
         sh("apt-get -qq update && apt-get -qq download dkms 2>&1 && dpkg-deb -R dkms_*.deb tree", scratch)
-        sh(f"sed -i 's/^Version: .*/Version: 1:3.2.1-1/' tree/DEBIAN/control && dpkg-deb --build tree {folder}", scratch)
+        sh(
+            f"sed -i 's/^Version: .*/Version: 1:3.2.1-1/' tree/DEBIAN/control && dpkg-deb --build tree {folder}",
+            scratch,
+        )
 
 
 def nvidia_repository(folder, debs, key, fingerprint):
@@ -43,7 +46,10 @@ def nvidia_repository(folder, debs, key, fingerprint):
 def ubuntu_archive(folder):
     components = {
         "main": [],
-        "restricted": chain(drivers.ubuntu("580.95.05", "-580-server", "0ubuntu0.24.04.2"), drivers.ubuntu_transitional("535.274.02", "580")),
+        "restricted": chain(
+            drivers.ubuntu("580.95.05", "-580-server", "0ubuntu0.24.04.2"),
+            drivers.ubuntu_transitional("535.274.02", "580"),
+        ),
         "universe": [],
         "multiverse": [],
     }
@@ -55,7 +61,14 @@ def ubuntu_archive(folder):
         for component in components:
             index = f"dists/{suite}/{component}/binary-amd64"
             sh(f"mkdir -p {index} && apt-ftparchive packages pool/{component} > {index}/Packages", folder)
-        sign(folder / "dists" / suite, Origin="Ubuntu", Suite=suite, Codename=suite, Components=" ".join(components), Architectures="amd64")
+        sign(
+            folder / "dists" / suite,
+            Origin="Ubuntu",
+            Suite=suite,
+            Codename=suite,
+            Components=" ".join(components),
+            Architectures="amd64",
+        )
 
 
 def publish(root):

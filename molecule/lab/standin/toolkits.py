@@ -8,7 +8,16 @@ from pathlib import Path
 from .debs import Deb, Link, library, text, write_tree
 from .drivers import NVIDIA
 
-SONAMES = ("cudart.so.12", "nvJitLink.so.12", "cublasLt.so.12", "cublas.so.12", "cufft.so.11", "curand.so.10", "cusparse.so.12", "cusolver.so.11")
+SONAMES = (
+    "cudart.so.12",
+    "nvJitLink.so.12",
+    "cublasLt.so.12",
+    "cublas.so.12",
+    "cufft.so.11",
+    "curand.so.10",
+    "cusparse.so.12",
+    "cusolver.so.11",
+)
 
 
 def toolkit(release, component_version):
@@ -19,7 +28,11 @@ def toolkit(release, component_version):
         return Deb(name, f"{version}-1", list(depends), files or {}, maintainer=NVIDIA)
 
     # As in NVIDIA's packages, ">=" lets apt put a later update's components under an earlier release.
-    yield deb(f"cuda-toolkit-{suffix}", release, [f"cuda-{part}-{suffix} (>= {release})" for part in ("compiler", "libraries")])
+    yield deb(
+        f"cuda-toolkit-{suffix}",
+        release,
+        [f"cuda-{part}-{suffix} (>= {release})" for part in ("compiler", "libraries")],
+    )
     yield deb(f"cuda-compiler-{suffix}", release, [f"cuda-nvcc-{suffix} (>= {component_version})"])
     yield deb(f"cuda-libraries-{suffix}", release, [f"cuda-cudart-{suffix} (>= {component_version})"])
     yield deb(f"cuda-{suffix}", release, [f"cuda-toolkit-{suffix}", "cuda-drivers"])
@@ -28,9 +41,18 @@ def toolkit(release, component_version):
     files = {f"{root}/bin/nvcc": nvcc, f"{root}/nvvm/bin/cicc": "", **headers}
     yield deb(f"cuda-nvcc-{suffix}", component_version, ["build-essential"], files)
     libraries = {f"{root}/lib64/lib{name}": library(f"lib{name}") for name in SONAMES}
-    yield deb(f"cuda-cudart-{suffix}", component_version, [f"cuda-toolkit-{suffix}-config-common", "cuda-toolkit-config-common"], libraries)
+    yield deb(
+        f"cuda-cudart-{suffix}",
+        component_version,
+        [f"cuda-toolkit-{suffix}-config-common", "cuda-toolkit-config-common"],
+        libraries,
+    )
     postinst = f"#!/bin/sh\nupdate-alternatives --install /usr/local/cuda cuda /{root} {suffix.replace('-', '')}\n"
-    yield deb(f"cuda-toolkit-{suffix}-config-common", component_version, files={f"{root}/DOCS": "", "DEBIAN/postinst": postinst})
+    yield deb(
+        f"cuda-toolkit-{suffix}-config-common",
+        component_version,
+        files={f"{root}/DOCS": "", "DEBIAN/postinst": postinst},
+    )
     yield deb("cuda-toolkit-config-common", component_version)
 
 

@@ -13,14 +13,14 @@ ENVIRONMENT = os.path.realpath(sys.prefix)
 CUDNN_FIRST = ("graph", "ops", "ops_infer", "ops_train", "cnn_infer", "adv_infer")
 
 
-def _manifest() -> dict:
+def _manifest() -> dict:  # type: ignore[type-arg]  # importing typing would slow every start
     import json
 
     with open(os.path.join(ENVIRONMENT, "gpufleet.json")) as file:
         return dict(json.load(file))
 
 
-def libraries() -> dict:
+def libraries() -> "dict[str, str]":
     """Return the pinned file of each library."""
     from glob import glob
 

@@ -1,4 +1,4 @@
-"""Runs a kernel on the one visible GPU through the driver alone, for hosts with no toolkit. Ends with a line of JSON."""
+"""Runs a kernel on the one visible GPU through the driver alone, for hosts with no toolkit. Prints JSON."""
 
 import ctypes
 import json
@@ -26,7 +26,7 @@ PTX = b"""
 """
 
 
-def squares() -> list:
+def squares() -> "list[int]":
     driver = ctypes.CDLL("libcuda.so.1")
 
     def call(function: str, *arguments: object) -> None:
@@ -46,7 +46,9 @@ def squares() -> list:
     call("cuModuleGetFunction", ctypes.byref(kernel), module, b"squares")
     call("cuMemAlloc_v2", ctypes.byref(memory), size)
     call("cuMemcpyHtoD_v2", memory, values, size)
-    call("cuLaunchKernel", kernel, 1, 1, 1, THREADS, 1, 1, 0, None, (ctypes.c_void_p * 1)(ctypes.addressof(memory)), None)
+    call(
+        "cuLaunchKernel", kernel, 1, 1, 1, THREADS, 1, 1, 0, None, (ctypes.c_void_p * 1)(ctypes.addressof(memory)), None
+    )
     call("cuMemcpyDtoH_v2", values, memory, size)
     return list(values)
 

@@ -8,6 +8,7 @@ import ctypes
 import json
 import os
 import sys
+from typing import Any
 
 PRODUCT = [[22.0, 28.0], [49.0, 64.0]]
 CONVOLUTION = [[[[37.0], [47.0]], [[67.0], [77.0]]]]
@@ -19,7 +20,7 @@ class CheckError(Exception):
     pass
 
 
-def loaded_libraries() -> dict:
+def loaded_libraries() -> "dict[str, str]":
     """Ask for each library by name, as TensorFlow does, and see which files the process then has."""
     import gpufleet_cuda
 
@@ -36,7 +37,7 @@ def loaded_libraries() -> dict:
     return pinned
 
 
-def _flat(values: object) -> list:
+def _flat(values: Any) -> "list[float]":
     return [number for value in values for number in _flat(value)] if isinstance(values, list) else [values]
 
 
@@ -53,7 +54,10 @@ def compute(device_type: str) -> str:
             product = tf.matmul(left, [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]], name="product")
             kernel = [[[[1.0]], [[2.0]]], [[[3.0]], [[4.0]]]]
             convolution = tf.nn.conv2d(image, kernel, [1, 1, 1, 1], "VALID", name="convolution")
-        feed = {left: [[1, 2, 3], [4, 5, 6]], image: [[[[3 * row + column + 1] for column in range(3)] for row in range(3)]]}
+        feed = {
+            left: [[1, 2, 3], [4, 5, 6]],
+            image: [[[[3 * row + column + 1] for column in range(3)] for row in range(3)]],
+        }
         trace = tf.RunMetadata()
         try:
             values = session.run([product, convolution], feed, tf.RunOptions(output_partition_graphs=True), trace)
@@ -75,7 +79,9 @@ def main(check: str) -> int:
     try:
         import tensorflow
 
-        detail = compute("GPU") if check == "compute" else f"TensorFlow {tensorflow.__version__} loads its pinned libraries"
+        detail = (
+            compute("GPU") if check == "compute" else f"TensorFlow {tensorflow.__version__} loads its pinned libraries"
+        )
         answer = {"result": "PASS", "detail": detail, "libraries": loaded_libraries()}
     except Exception as error:  # noqa: BLE001 - whatever TensorFlow raises is the finding
         answer = {"result": "FAIL", "detail": str(error)[:600] or type(error).__name__}

@@ -23,7 +23,15 @@ if (STANDIN / "faults/gpu-lost").exists():
     gpus.pop()
 subject, _, fields = sys.argv[1].partition("=")
 if subject == "--query-gpu":
-    rows = [{**gpu, "pci.bus_id": f"0000{gpu['address'].upper()}", "driver_version": library, "compute_cap": gpu["capability"]} for gpu in gpus]
+    rows = [
+        {
+            **gpu,
+            "pci.bus_id": f"0000{gpu['address'].upper()}",
+            "driver_version": library,
+            "compute_cap": gpu["capability"],
+        }
+        for gpu in gpus
+    ]
 else:
     busy = (STANDIN / "faults/busy").exists()
     rows = [{"gpu_uuid": gpus[0]["uuid"], "pid": "4242", "process_name": "/usr/bin/train"}] if busy else []

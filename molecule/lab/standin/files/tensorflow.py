@@ -1,4 +1,4 @@
-"""The part of TensorFlow's graph API that check_tensorflow.py uses. The real scenario runs that script on the real one."""
+"""The part of TensorFlow's graph API that check_tensorflow.py uses."""
 
 import os
 import sys
@@ -34,7 +34,10 @@ def placeholder(dtype, shape):
 
 def matmul(left, right, name):
     def run(feed):
-        return [[sum(a * b for a, b in zip(row, column)) for column in zip(*right)] for row in feed[left]]
+        return [
+            [sum(a * b for a, b in zip(row, column, strict=True)) for column in zip(*right, strict=True)]
+            for row in feed[left]
+        ]
 
     return SimpleNamespace(name=name, device=_devices[-1], run=run)
 
@@ -44,7 +47,9 @@ def _conv2d(image, kernel, strides, padding, name):
         total = sum(pixels[y + j][x + i][0] * kernel[j][i][0][0] for j in (0, 1) for i in (0, 1))
         return [total + (FAULTS / "wrong-convolution").exists()]
 
-    return SimpleNamespace(name=name, device=_devices[-1], run=lambda feed: [[[at(feed[image][0], y, x) for x in (0, 1)] for y in (0, 1)]])
+    return SimpleNamespace(
+        name=name, device=_devices[-1], run=lambda feed: [[[at(feed[image][0], y, x) for x in (0, 1)] for y in (0, 1)]]
+    )
 
 
 nn = SimpleNamespace(conv2d=_conv2d)

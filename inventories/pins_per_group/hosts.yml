@@ -1,0 +1,13 @@
+---
+training:
+  hosts:
+    train[01:08].example.com:
+legacy:
+  hosts:
+    old01.example.com:
+builders:
+  hosts:
+    build01.example.com:
+kubernetes:
+  hosts:
+    node[01:16].example.com:

@@ -1,0 +1,30 @@
+"""What the playbooks do before they reach any host."""
+
+import pytest
+from lab.runs import CHECKOUT, VERIFY, play, user_environment
+
+STOCK = user_environment(ANSIBLE_COLLECTIONS_PATH=str(CHECKOUT / "collections"))
+
+
+@pytest.mark.parametrize("playbook", [CHECKOUT / "site.yml", VERIFY])
+@pytest.mark.parametrize(
+    ("content", "options"), [(None, []), ("[gpu]\n", []), ("[gpu]\n[cpu]\nweb\n", ["--limit", "gpu"])]
+)
+def test_an_inventory_without_hosts_is_an_error(tmp_path, playbook, content, options):
+    if content:
+        (tmp_path / "gpu_hosts").write_text(content)
+    run = play(tmp_path / "gpu_hosts", *options, playbook=playbook, environment=STOCK)
+    assert run.code != 0
+    assert "No host to work on" in run.output or "no hosts to target" in run.output
+
+
+def test_a_bad_pin_is_refused_and_reported_without_connecting(tmp_path):
+    (tmp_path / "gpu_hosts").write_text('gpu ansible_host=127.0.0.1 ansible_port=1 tensorflow_version="2.10"\r\n')
+    assert play(tmp_path / "gpu_hosts").outcome == ("refused", ["pin_ambiguous"], False)
+
+
+def test_a_report_folder_that_cannot_be_made_stops_the_run(tmp_path):
+    (tmp_path / "gpu_hosts").write_text("gpu ansible_host=127.0.0.1 ansible_port=1\n")
+    run = play(tmp_path / "gpu_hosts", gpu_report_dir=str(tmp_path / "gpu_hosts/reports"))
+    assert run.code != 0
+    assert "Set gpu_report_dir" in run.output
