@@ -56,7 +56,7 @@ class CallbackModule(CallbackBase):
                 _task_problem("task_failed", result, "Mend the cause, and run again.")
             ]
             # Such a task runs before any other has changed what is live on the host.
-            status = "refused" if result.task.vars.get("gpufleet_before_changes") else "failed"
+            status = "refused" if result.task.get_vars().get("gpufleet_before_changes") else "failed"
             self._update(result, status=status, problems=problems)
 
     def v2_runner_on_unreachable(self, result: Any) -> None:

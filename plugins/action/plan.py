@@ -47,7 +47,7 @@ class ActionModule(ProbingAction):
             if stage == "plan" and not outcome.status:
                 self._rehearse(plan, result, task_vars)
                 if self._task.check_mode:
-                    outcome = _stop_at_plan(result)
+                    outcome = _stop_at_plan(plan, result)
         except RefusalError as refusal:
             outcome = Verdict("refused" if stage == "plan" else "failed", refusal.problems)
         result["gpufleet_report"] = host_entry(
@@ -122,10 +122,10 @@ def _for_roles(plan: Plan, roles: list[str], outcome: Verdict) -> dict[str, Any]
     }
 
 
-def _stop_at_plan(result: dict[str, Any]) -> Verdict:
+def _stop_at_plan(plan: Plan, result: dict[str, Any]) -> Verdict:
     lines = list(result["changes"])
     for role in result["pending"]:
         transaction = result[role].get("apt") or {}
         lines += [f"  apt: {name} {version}" for name, version in transaction.get("installs", {}).items()]
     result.update(pending=[], changed=bool(lines), diff={"before": "", "after": "".join(f"{line}\n" for line in lines)})
-    return Verdict("drifted" if lines else "stale")
+    return Verdict("drifted") if lines else verdict.without_checking(plan)

@@ -95,7 +95,8 @@ class ScratchApt:
         if outcome.code:
             fix = "Choose another version or source, or repair the packages that apt names."
             raise RefusalError(Problem("apt_unsolvable", f"apt cannot install the packages:\n{outcome.tail()}", fix))
+        # Conf alone marks a package that an earlier run left unconfigured.
         return Simulation(
-            dict(re.findall(r"^Inst (\S+) (?:\[\S+\] )?\((\S+)", outcome.stdout, re.MULTILINE)),
+            dict(re.findall(r"^(?:Inst|Conf) (\S+) (?:\[\S+\] )?\((\S+)", outcome.stdout, re.MULTILINE)),
             re.findall(r"^(?:Remv|Purg) (\S+)", outcome.stdout, re.MULTILINE),
         )

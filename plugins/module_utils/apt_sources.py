@@ -70,7 +70,8 @@ def wanted_files(etc: Path, nvidia: dict[str, Any] | None, distro: dict[str, Any
     entries = _host_entries(etc)
     files: dict[str, str | None] = {}
     if distro:
-        files[COMPONENTS_SOURCE] = _components(entries, distro["codename"], distro["components"])
+        added = " ".join(entry["components"] for entry in parse_deb822(read(etc / COMPONENTS_SOURCE))).split()
+        files[COMPONENTS_SOURCE] = _components(entries, distro["codename"], sorted({*added, *distro["components"]}))
     if nvidia and any(entry["uris"].rstrip("/").endswith(nvidia["recognised_by"]) for entry in entries):
         # apt refuses a second entry for one repository if the keys differ.
         files.update(dict.fromkeys((NVIDIA_SOURCE, NVIDIA_PRIORITY, NVIDIA_KEY)))

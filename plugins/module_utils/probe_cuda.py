@@ -33,6 +33,7 @@ def toolkits(packages: list[Package]) -> list[dict[str, Any]]:
                 "version": packaged or declared or suffix.replace("-", "."),
                 "source": "nvidia" if packaged else "other",
                 "root": str(root),
+                "real_root": str(root.resolve()),
                 "packaged_nvcc": f"cuda-nvcc-{suffix}" in versions,
                 "compiler_link": link_target(root / "nvvm/bin/g++"),
             }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -27,8 +28,8 @@ def pci_devices() -> dict[str, Any]:
             continue
         device_id = read(device / "device").strip()[2:]
         bound_to = os.path.basename(link_target(device / "driver") or "")
-        # A device that is passed through belongs to a guest.
-        if bound_to == "vfio-pci":
+        # A device that is passed through, and a virtual function, belong to guests.
+        if bound_to == "vfio-pci" or (device / "physfn").is_symlink():
             continue
         has_switch |= device_id in NVSWITCH_IDS
         if read(device / "class").startswith(GPU_CLASSES):
@@ -65,7 +66,7 @@ def driver_view() -> dict[str, Any]:
     gpus = [
         {
             "uuid": row["uuid"],
-            "address": row["pci.bus_id"].lower()[-12:],
+            "address": re.sub(r"^0+(?=\w{4}:)", "", row["pci.bus_id"].lower()),
             "name": row["name"],
             "driver": row["driver_version"],
             "capability": first_match(r"^(\d+\.\d+)$", row.get("compute_cap", "")),

@@ -44,6 +44,10 @@ class Verification:
         except KeyError as error:
             message = f"verify_user: the host has no user {job['user']}."
             raise RefusalError(Problem("no_such_user", message, "Name a user who may use the GPUs.")) from error
+        # The driver keeps compiled PTX under the home folder, which saves minutes on the next run.
+        self.home = f"{layout.CACHE}/home-{user.pw_uid}"
+        os.makedirs(self.home, exist_ok=True)
+        os.chown(self.home, user.pw_uid, user.pw_gid)
         self.as_user = ["setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--init-groups"]
 
     def checks(self) -> list[Check]:
@@ -100,7 +104,7 @@ class Verification:
 
     def _run(self, name: str, argv: list[str], gpu: str | None = None) -> Check:
         """Run as an ordinary user with a bare environment, who sees one GPU or none."""
-        env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": "/nonexistent", "CUDA_VISIBLE_DEVICES": gpu or ""}
+        env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": self.home, "CUDA_VISIBLE_DEVICES": gpu or ""}
         answer = _answer(run([*self.as_user, *argv], self.job["timeout"], env))
         passed = answer.pop("result", None) == "PASS"
         return {**_check(name, passed, answer.pop("detail", ""), gpu), "data": answer}

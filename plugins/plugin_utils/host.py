@@ -83,11 +83,9 @@ class Host:
             "fingerprint": fingerprint,
             "recognised_by": url.partition("://")[2] if mirror else path,
         }
-        components = {
-            "codename": self.platform["codename"],
-            "components": PLATFORMS["families"][self.family]["components"],
-        }
+        by_source = PLATFORMS["families"][self.family]["components"]
+        components = [component for source in sources for component in by_source[source]]
         return {
             "nvidia": repository if "nvidia" in sources else None,
-            "distro": components if "distro" in sources else None,
+            "distro": {"codename": self.platform["codename"], "components": components} if components else None,
         }

@@ -21,7 +21,8 @@ def loaded_driver(probe: Probe) -> str | None:
 
 def installed_driver(probe: Probe) -> str | None:
     on_disk = next((kernel["module"]["version"] for kernel in probe["kernels"] if kernel["module"]), None)
-    return probe["driver"]["version"] or on_disk or loaded_driver(probe)
+    # A container has the libraries and no module file. A purged driver has left only its module in memory.
+    return probe["driver"]["version"] or on_disk or (loaded_driver(probe) if probe["smi"]["present"] else None)
 
 
 def live_environment(probe: Probe) -> dict[str, Any] | None:

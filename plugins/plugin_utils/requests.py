@@ -53,6 +53,10 @@ def host_request(host: Host, roles: Collection[str]) -> Request:
     )
     drivers, toolkits = _drivers(host, driver_source), _toolkits(host, cuda_source)
     pins = {part: pin for part, pin in settings.pins.items() if LAYERS.index(_layer(part)) <= LAYERS.index(top)}
+    offers = {"driver": _offer_text(host, drivers), "cuda": _offer_text(host, toolkits)}
+    if host.installed_driver and not {"nvidia_driver", "verify"} & set(roles):
+        drivers = (Part(host.installed_driver, probe["driver"]["source"] or "preinstalled", installed=True),)
+        offers["driver"] = "on the host, and the nvidia_driver role is not in this run"
     live = host.live_environment
     alternatives: dict[str, dict[str, Any]] = {
         **{f"nvidia_driver_source: {source}": {"drivers": _drivers(host, source)} for source in SOURCES},
@@ -81,7 +85,7 @@ def host_request(host: Host, roles: Collection[str]) -> Request:
         host_python=probe["python"] if settings["tensorflow_env_manager"] == "venv" else None,
         oldest_python=RULES["tools"]["uv"]["oldest_python"],
         frozen=frozenset(LAYERS) - managed if "tensorflow" in roles else frozenset(),
-        offers={"driver": _offer_text(host, drivers), "cuda": _offer_text(host, toolkits)},
+        offers=offers,
         alternatives=alternatives,
     )
 

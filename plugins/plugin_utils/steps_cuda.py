@@ -29,9 +29,8 @@ def cuda_steps(host: Host, stack: Stack) -> Steps:
         return steps
     root, own_tree = toolkit_root(toolkit), toolkit.source != "distro"
     in_place = next((found for found in host.probe["toolkits"] if found["root"] == root), None)
-    request = PackageRequest(
-        "cuda", variable="cuda_version", version=toolkit.version, protect_driver=bool(stack.driver.version)
-    )
+    has_driver = bool(host.installed_driver or (host.whole_stack and stack.driver.version))
+    request = PackageRequest("cuda", variable="cuda_version", version=toolkit.version, protect_driver=has_driver)
     if not toolkit.installed:
         _refuse_to_overwrite(in_place)
         request.source = toolkit.source
@@ -49,12 +48,12 @@ def cuda_steps(host: Host, stack: Stack) -> Steps:
     steps.packages = request or None
 
     link_gcc = gcc if gcc and (in_place or {}).get("compiler_link") != f"/usr/bin/g++-{gcc}" else None
-    default = host.probe["default_toolkit"]
-    select = own_tree and default["has_alternative"] and toolkit.source == "nvidia" and default["link"] != root
+    default, real_root = host.probe["default_toolkit"], (in_place or {}).get("real_root")
+    select = own_tree and default["has_alternative"] and toolkit.source == "nvidia" and default["link"] != real_root
     steps.todo += [f"let nvcc compile with g++-{gcc}"] if link_gcc else []
     steps.todo += [f"point /usr/local/cuda at {root}"] if select else []
     _plan_files(host, steps, root if own_tree else None)
-    stale_cache = own_tree and not any(folder.startswith(f"{root}/") for folder in host.probe["loader_folders"])
+    stale_cache = own_tree and not any(folder.startswith(f"{real_root}/") for folder in host.probe["loader_folders"])
     steps.todo += ["refresh the loader's cache"] if stale_cache else []
     steps.details = {"root": root, "link_gcc": link_gcc, "select": select}
     return steps

@@ -93,7 +93,7 @@ def _default_flavour(host: Host, driver: Part) -> str:
 def _require_loadable_modules(host: Host) -> None:
     if not host.probe["driver"]["dkms_modules_load"]:
         message = "Secure Boot is on and DKMS has no enrolled key, so the kernel would refuse the new module."
-        fix = "Enrol DKMS's key with mokutil, or install signed modules yourself and set nvidia_driver_source: preinstalled."
+        fix = "Enrol DKMS's key with mokutil, or install signed modules and set nvidia_driver_source: preinstalled."
         raise RefusalError(Problem("secure_boot", message, fix))
 
 

@@ -120,7 +120,7 @@ def _build(host: Host, environment: Environment, path: str) -> dict[str, Any]:
     channel_url = channel.rstrip("/") if channel and "://" in channel else CONDA_FORGE
     # The site's own conda keeps its own channels, unless one is named.
     channels = ["--override-channels", "--channel", channel or "conda-forge"] if channel or not site_conda else []
-    create = [site_conda or f"{micromamba}/bin/micromamba", "create", "--yes", "--quiet", "--prefix", prefix, *channels]
+    create = [site_conda or f"{micromamba}/bin/micromamba", "create", "--yes", "--prefix", prefix, *channels]
     needs_micromamba = conda_packages and not site_conda and f"{micromamba}/bin/micromamba" not in host.probe["tools"]
     hashes = " ".join(f"--hash=sha256:{sha256}" for sha256 in tools["uv"]["sha256"])
     return {
@@ -149,7 +149,7 @@ def _build(host: Host, environment: Environment, path: str) -> dict[str, Any]:
 def _conda_libraries(environment: Environment) -> list[str]:
     if environment.libraries != "conda":
         return []
-    cuda = [f"cuda-version={environment.cuda}", "cuda-libraries", "cuda-cupti"]
+    cuda = [f"cuda-version={environment.cuda}", *RULES["conda"]["split_packages"]]
     return [
         *(cuda if at_least(environment.cuda, "12") else [f"cudatoolkit={environment.cuda}"]),
         f"cudnn={environment.cudnn}",

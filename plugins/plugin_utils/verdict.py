@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ..module_utils.problems import Problem
 from .planner import Plan
@@ -11,6 +12,7 @@ from .steps_driver import missing_module
 
 GOOD_STATUSES = ("verified", "unverified")
 JOBS_SHOWN = 5
+TROUBLESHOOT = "See docs/troubleshooting.md, mend the cause, and run again."
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,14 @@ def at_start(plan: Plan, roles: Sequence[str], reverify: bool) -> Verdict:
     return at_end(plan, roles)
 
 
+def without_checking(plan: Plan) -> Verdict:
+    """Return what --check can say of a host that needs no change, and whose checks are due."""
+    if plan.verification:
+        return _from_checks(plan.verification)
+    faults = " ".join(plan.job["inventory_faults"]) if plan.host.gpus else ""
+    return Verdict("failed", (Problem("gpu_missing", faults, TROUBLESHOOT),)) if faults else Verdict("stale")
+
+
 def _put_off_checks(plan: Plan) -> Verdict:
     return _busy(plan, "Verification", ", or set verify_busy_gpus: true")
 
@@ -108,11 +118,15 @@ def at_end(plan: Plan, roles: Sequence[str]) -> Verdict:
             if may_verify(plan)
             else _put_off_checks(plan)
         )
+    return _from_checks(result)
+
+
+def _from_checks(result: dict[str, Any]) -> Verdict:
     problems = tuple(
         Problem(
             "check_failed",
             f"{check['name']} failed{' on ' + check['gpu'] if check['gpu'] else ''}: {check['detail'].rstrip('.')}.",
-            "See docs/troubleshooting.md, mend the cause, and run again.",
+            TROUBLESHOOT,
         )
         for check in result["checks"]
         if check["result"] == "failed"

@@ -92,6 +92,7 @@ def with_toolkit(probe, version, source="nvidia"):
         "version": version,
         "source": source,
         "root": root,
+        "real_root": root,
         "packaged_nvcc": source == "nvidia",
         "compiler_link": None,
     }

@@ -99,3 +99,11 @@ def test_apts_success_without_a_module_is_a_failure(machine):
         ["module_missing"],
         False,
     )
+
+
+def test_a_failed_module_build_is_finished_by_the_next_run(machine):
+    pins = {"gpu_stack": "driver", "nvidia_driver_version": "580"}
+    machine.box.write("/etc/dkms/nvidia.conf", "MAKE[0]=false\n")
+    assert machine.play(**pins).outcome == ("failed", ["task_failed"], False)
+    machine.box.sh("rm /etc/dkms/nvidia.conf")
+    assert machine.play(**pins).outcome == VERIFIED

@@ -1,5 +1,8 @@
 """Hosts that are not a bare server on NVIDIA's repository."""
 
+from concurrent.futures import ThreadPoolExecutor
+
+from lab.podman import podman
 from lab.runs import UNVERIFIED, VERIFIED
 
 
@@ -12,8 +15,19 @@ def test_a_workstation_on_nouveau_gets_ubuntus_desktop_driver_after_a_reboot(new
     assert machine.host.package("xserver-xorg-video-nvidia-580-server").is_installed
     assert not machine.host.file("/etc/apt/sources.list.d/gpufleet-nvidia.sources").exists
 
-    bound.unlink()
-    assert machine.play().outcome == VERIFIED
+    def firmware():
+        podman("wait", machine.box.container, timeout=120)
+        bound.unlink()
+        podman("start", machine.box.container)
+
+    # A container's boot ID is the machine's, so the start time of process 1 stands in for it.
+    cat = '#!/bin/sh\ncase $1 in */boot_id) exec cut -d" " -f22 /proc/1/stat;; esac\nexec /bin/cat "$@"\n'
+    machine.box.write("/usr/local/bin/cat", cat)
+    machine.box.sh("chmod +x /usr/local/bin/cat")
+    with ThreadPoolExecutor() as pool:
+        booted = pool.submit(firmware)
+        assert machine.play(gpu_allow_reboot=True).outcome == VERIFIED
+        booted.result()
     assert machine.play(gpu_stack="cuda").outcome == VERIFIED
     assert machine.packages()["nvidia-dkms-580-server-open"].endswith("24.04.2"), "auto keeps the driver's source"
 

@@ -48,6 +48,8 @@ def test_site_verifies_again_only_after_a_failure_a_boot_or_a_change_of_gpus(fle
     machine.box.restart()
     assert failed_checks(machine.play()) == [("deviceQuery", "GPU-00000000"), ("deviceQuery", SECOND_GPU)]
 
+    assert machine.play("--check").host["status"] == "failed"
+
     machine.box.sh("rm /etc/standin/faults/kernel")
     mended = machine.play()
     assert (mended.outcome, mended.changed) == (VERIFIED, 0)

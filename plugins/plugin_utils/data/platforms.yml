@@ -34,10 +34,10 @@ releases:
 
 families:
   ubuntu:
-    components: [restricted, universe, multiverse]
+    components: {nvidia: [], distro: [restricted, universe, multiverse]}
     headers: {x86_64: linux-headers-generic, aarch64: linux-headers-generic}
   debian:
-    components: [contrib, non-free, non-free-firmware]
+    components: {nvidia: [contrib], distro: [contrib, non-free, non-free-firmware]}
     headers: {x86_64: linux-headers-amd64, aarch64: linux-headers-arm64}
 
 # The first row that covers a family, source and branch gives its names. {s} is the row's suffix, {o} is "-open" or

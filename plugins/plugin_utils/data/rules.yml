@@ -82,9 +82,11 @@ wheels:
   ]
 
 conda:
+  # Part of what conda-forge has. From CUDA 12 on, the libraries are separate packages.
+  split_packages: [cuda-cudart, cuda-cupti, cuda-nvrtc, libcublas, libcufft, libcurand, libcusolver, libcusparse, libnvjitlink]
   cuda: [
     "10.0", "10.1", "10.2", "11.0.3", "11.1.1", "11.2.2", "11.3.1", "11.5.2", "11.6.2", "11.7.1", "11.8.0",
-    "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9"
+    "12.2", "12.4", "12.6", "12.8", "12.9"
   ]
   cudnn:
     "10": ["7.6.5.32"]

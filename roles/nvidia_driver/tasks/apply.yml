@@ -35,6 +35,13 @@
   changed_when: true
 
 - name: Make the driver live
-  ansible.builtin.import_tasks: activate.yml
   vars:
     nvidia_driver_steps: "{{ nvidia_driver_confirmed.nvidia_driver }}"
+    nvidia_driver_needs_reboot: "{{ nvidia_driver_steps.activation == 'reboot' or nvidia_driver_unloaded.rc | default(0) != 0 }}"
+  block:
+    - name: Load the module and start the services
+      ansible.builtin.import_tasks: activate.yml
+
+    - name: Reboot into the driver
+      ansible.builtin.include_tasks: reboot.yml
+      when: nvidia_driver_needs_reboot and nvidia_driver_steps.allow_reboot

@@ -42,7 +42,7 @@
         stage: idle
       when: preflight_apt.needs_idle_gpus
 
-    - name: Install the packages (building a kernel module takes minutes)
+    - name: Install the packages, which can take minutes
       ansible.builtin.command:
         argv: "{{ preflight_apt_get + preflight_apt.arguments }}"
       changed_when: true

@@ -28,12 +28,21 @@
     dest: "{{ gpufleet_plan.tensorflow.path }}/gpufleet.json"
     mode: "0644"
 
-- name: Check that TensorFlow and its libraries load
-  ansible.builtin.command:
-    argv: ["{{ gpufleet_plan.tensorflow.path }}/bin/python", -c, "import gpufleet_cuda; gpufleet_cuda.load(); import tensorflow"]
-  environment:
-    CUDA_VISIBLE_DEVICES: ""
-  changed_when: false
+- name: Try the environment before it goes live
+  block:
+    - name: Check that TensorFlow and its libraries load
+      ansible.builtin.command:
+        argv: ["{{ gpufleet_plan.tensorflow.path }}/bin/python", -I, -c, "import gpufleet_cuda; gpufleet_cuda.load(); import tensorflow"]
+      environment:
+        CUDA_VISIBLE_DEVICES: ""
+      register: tensorflow_import
+      changed_when: false
+  always:
+    - name: Discard a new build that does not load
+      ansible.builtin.file:
+        path: "{{ gpufleet_plan.tensorflow.path }}"
+        state: absent
+      when: gpufleet_plan.tensorflow.build is not none and tensorflow_import is failed
 
 - name: Switch to the environment
   ansible.builtin.file:

@@ -37,9 +37,18 @@
       changed_when: true
       when: tensorflow_build.venv_python is not none
 
+    # uv checks a download's hash only if a requirements file names it.
+    - name: Choose the wheels and note their hashes
+      ansible.builtin.command:
+        argv: ["{{ tensorflow_uv }}", pip, compile, --quiet, --generate-hashes, --python, bin/python, --output-file, requirements.txt, "-"]
+        stdin: "{{ tensorflow_build.requirements | join('\n') }}"
+        chdir: "{{ tensorflow_path }}"
+      changed_when: true
+
     - name: Install TensorFlow and the extra packages
       ansible.builtin.command:
-        argv: "{{ [tensorflow_uv, 'pip', 'install', '--quiet', '--python', tensorflow_path ~ '/bin/python', '--'] + tensorflow_build.requirements }}"
+        argv: ["{{ tensorflow_uv }}", pip, install, --quiet, --require-hashes, --python, bin/python, --requirements, requirements.txt]
+        chdir: "{{ tensorflow_path }}"
       changed_when: true
 
     - name: Let every user read the environment, whatever root's umask

@@ -51,6 +51,17 @@ def test_conda_meets_a_cuda_pin_that_apt_cannot():
     assert plan(bare("debian 12"), **pins).stack.cudnn is None
 
 
+def test_the_cuda_role_alone_refuses_a_toolkit_that_the_installed_driver_cannot_run():
+    with pytest.raises(RefusalError, match=r"needs driver 580\.65\.06 or later, not 550"):
+        plan(with_driver(bare(), "550.54.15"), ["cuda"], cuda_version="13.0")
+
+
+def test_a_purged_driver_whose_module_is_still_loaded_is_installed_again():
+    probe = bare()
+    probe["driver"]["loaded"] = "550.54.15"
+    assert driver_request(probe).replaces
+
+
 def test_the_tensorflow_role_alone_counts_only_on_what_is_installed():
     assert plan(with_driver(bare(), "580.95.05"), ["tensorflow"]).stack.environment.libraries == "wheels"
     with pytest.raises(RefusalError, match="the cuda role is not in this run"):
