@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 ROUNDS = 9
-PING = "- {hosts: all, gather_facts: false, tasks: [ansible.builtin.ping:]}\n"
+PING = "- {hosts: all, gather_facts: false, tasks: [{ansible.builtin.ping: {}}]}\n"
 
 
 def seconds(playbook: Path, inventory: str) -> float:

@@ -23,6 +23,6 @@ verifier:
   name: testinfra
   options:
     ansible-inventory: ${MOLECULE_PROJECT_DIRECTORY}/.lab/${MOLECULE_SCENARIO_NAME}/gpu_hosts
-    durations: 5
+    durations: "5"
 scenario:
   test_sequence: [create, converge, idempotence, verify, destroy]
