@@ -9,4 +9,6 @@
     - name: Call the lab
       ansible.builtin.command:
         argv: ["{{ ansible_playbook_python }}", -m, lab, destroy, "{{ lookup('env', 'MOLECULE_SCENARIO_NAME') }}"]
+      environment:
+        PYTHONPATH: "{{ playbook_dir }}/..:{{ playbook_dir }}/../../collections"
       changed_when: true

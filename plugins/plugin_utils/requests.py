@@ -75,6 +75,7 @@ def host_request(host: Host, roles: Collection[str]) -> Request:
         architecture=probe["architecture"],
         avx=probe["avx"],
         flavour=required_flavour(host.gpus, settings["nvidia_driver_kernel_modules"]),
+        preferred_source="distro" if driver_source == "distro" else "nvidia",
         libraries=LIBRARY_SOURCES if libraries == "auto" else (libraries,),
         installed_cudnns=_installed_cudnns(host),
         own_tarball=_own_tarball(host) if top in ("cudnn", "tensorflow") else None,

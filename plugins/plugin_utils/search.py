@@ -196,11 +196,10 @@ class Search:
         toolkits = [toolkit for toolkit in request.toolkits if toolkit.installed or "cuda" not in self.kept]
         if pin_is_binding:
             toolkits = self._offered(step, "cuda", toolkits, lambda part: part.version, request.offers.get("cuda", ""))
-        # The distribution's toolkit is made for the distribution's driver.
-        home = "distro" if request.drivers and request.drivers[0].source == "distro" else "nvidia"
         installed = [toolkit for toolkit in toolkits if toolkit.installed]
         offered = sorted(
-            (t for t in toolkits if not t.installed), key=lambda t: (t.source != home, distance(t.version, anchor))
+            (t for t in toolkits if not t.installed),
+            key=lambda t: (t.source != request.preferred_source, distance(t.version, anchor)),
         )
         ranked = sorted(installed + offered, key=lambda toolkit: not agree(toolkit.version, pin))
         return [_narrowed(toolkit, pin) if agree(toolkit.version, pin) else toolkit for toolkit in ranked]

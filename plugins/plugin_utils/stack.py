@@ -60,6 +60,8 @@ class Request:
     architecture: str = "x86_64"
     avx: bool = True
     flavour: str | None = None
+    # Of the toolkit, where several sources have one that fits.
+    preferred_source: str = "nvidia"
     # Where TensorFlow's libraries may come from. One entry means that the user chose it.
     libraries: tuple[str, ...] = ("system",)
     installed_cudnns: tuple[Cudnn, ...] = ()

@@ -62,7 +62,7 @@ def test_each_role_alone_does_its_own_part(new_machine, from_package, pins, tmp_
                         "hosts": "all",
                         "gather_facts": False,
                         "become": True,
-                        "roles": [{"role": f"gpufleet.stack.{role}", **pins}],
+                        "roles": [{"role": f"gpufleet.stack.{role}", "vars": pins}],
                     }
                 ]
             )

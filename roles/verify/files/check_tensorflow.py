@@ -79,10 +79,12 @@ def main(check: str) -> int:
     try:
         import tensorflow
 
-        detail = (
-            compute("GPU") if check == "compute" else f"TensorFlow {tensorflow.__version__} loads its pinned libraries"
-        )
-        answer = {"result": "PASS", "detail": detail, "libraries": loaded_libraries()}
+        if check == "compute":
+            answer: "dict[str, object]" = {"result": "PASS", "detail": compute("GPU")}
+            loaded_libraries()
+        else:
+            detail = f"TensorFlow {tensorflow.__version__} loads its pinned libraries"
+            answer = {"result": "PASS", "detail": detail, "libraries": loaded_libraries()}
     except Exception as error:  # noqa: BLE001 - whatever TensorFlow raises is the finding
         answer = {"result": "FAIL", "detail": str(error)[:600] or type(error).__name__}
     print(json.dumps(answer))

@@ -1,0 +1,32 @@
+"""The docs and the examples agree with the product."""
+
+import json
+import subprocess
+
+import pytest
+from ansible_collections.gpufleet.stack.plugins.plugin_utils.catalogue import load_yaml
+from ansible_collections.gpufleet.stack.plugins.plugin_utils.settings import OPTIONS, ROLES_FOLDER
+from lab.runs import CHECKOUT
+from probes import bare, plan
+
+
+@pytest.mark.parametrize("role", sorted(ROLES_FOLDER.iterdir()), ids=lambda role: role.name)
+def test_a_roles_readme_repeats_its_argument_spec(role):
+    options = load_yaml(role / "meta/argument_specs.yml")["argument_specs"]["main"]["options"]
+    rows = [line for line in (role / "README.md").read_text().partition("## Variables")[2].splitlines() if "`" in line]
+    for row, (name, option) in zip(rows, options.items(), strict=True):
+        assert row.startswith(f"| `{name}` |")
+        assert str(option.get("default", "")).lower() in row.split("|")[2]
+        assert row.endswith(f"{option['description']} |")
+
+
+@pytest.mark.parametrize("example", ["gpu_hosts.example", "inventories/pins_per_group", "inventories/mirrors"])
+def test_every_host_of_an_example_has_a_plan(example):
+    argv = ["ansible-inventory", "--list", "--inventory", CHECKOUT / example]
+    listing = subprocess.run(argv, check=True, capture_output=True, stdin=subprocess.DEVNULL)
+    hosts = json.loads(listing.stdout)["_meta"]["hostvars"]
+    assert hosts
+    for variables in hosts.values():
+        variables.pop("ansible_user", None)
+        assert set(variables) <= set(OPTIONS)
+        assert plan(bare(), **variables).todo
