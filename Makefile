@@ -24,13 +24,8 @@ lint: $(TOOLS)
 unit: $(TOOLS)
 	pytest -q tests/unit
 
-# On the built package, because ansible-galaxy would delete a checkout that it installs over.
 sanity: $(TOOLS)
-	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
-	ansible-galaxy collection build --output-path "$$scratch" </dev/null; \
-	mkdir -p "$$scratch/ansible_collections/gpufleet/stack"; cd "$$scratch/ansible_collections/gpufleet/stack"; \
-	tar -xzf "$$scratch"/gpufleet-stack-*.tar.gz; \
-	env -u PYTHONPATH ansible-test sanity --python "$$(python -c 'import sys; print(*sys.version_info[:2], sep=".")')" </dev/null
+	tests/sanity.sh </dev/null
 
 scenario-%: $(TOOLS) lab-tools
 	molecule test --scenario-name $* </dev/null

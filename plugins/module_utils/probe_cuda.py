@@ -108,7 +108,7 @@ def _foreign_cudnn(include: str, lib: str, cuda: int | None) -> dict[str, Any] |
 
 
 def config_files() -> dict[str, str]:
-    # A link to the real nvcc would otherwise bring a whole program into the facts.
+    # The limit keeps a copy of the real nvcc out of the facts.
     return {
         path: read(path)[:65536] for path in layout.CONFIG_FILES if os.path.isfile(path) and not os.path.islink(path)
     }

@@ -85,8 +85,10 @@ def _plan_files(host: Host, steps: Steps, root: str | None) -> None:
     """Put a toolkit under /usr/local on everybody's paths. The distribution's toolkit is there already."""
     steps.want_file(host, layout.CUDA_HOLD, hold(host.probe["toolkit_packages"]))
     nvcc = host.probe["default_toolkit"]["nvcc"]
-    if nvcc and layout.BANNER not in host.probe["files"].get(layout.NVCC_WRAPPER, ""):
-        if nvcc != f"{root or '/usr'}/bin/nvcc":
+    script = host.probe["files"].get(layout.NVCC_WRAPPER, "")
+    if nvcc and layout.BANNER not in script:
+        # Somebody's own link or wrapper may stay if it leads to the same toolkit.
+        if f"{root or '/usr'}/bin/nvcc" not in (nvcc, *script.split()):
             message = f"{layout.NVCC_WRAPPER} is not this collection's, and would hide the toolkit's nvcc."
             raise RefusalError(Problem("nvcc_in_the_way", message, "Move it away."))
     else:

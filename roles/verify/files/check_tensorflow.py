@@ -80,7 +80,7 @@ def main(check: str) -> int:
         import tensorflow
 
         if check == "compute":
-            answer: "dict[str, object]" = {"result": "PASS", "detail": compute("GPU")}
+            answer: dict[str, object] = {"result": "PASS", "detail": compute("GPU")}
             loaded_libraries()
         else:
             detail = f"TensorFlow {tensorflow.__version__} loads its pinned libraries"
