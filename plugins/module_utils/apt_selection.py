@@ -12,6 +12,8 @@ from .versions import agree, major, numbers, upstream
 
 BRANCH_SUFFIX = re.compile(r"-\d{3}(-server)?$")
 TIED_TO_FLAVOUR = re.compile(r"dkms|kernel-|headless|open$|^cuda-drivers|^nvlink5|^nvidia-(open|driver)(-\d.*)?$")
+# The request names these itself, in the form that the new branch has them.
+OWN_CHOICE = ("nvidia-utils", "nvidia-compute-utils", "nvidia-persistenced", "nvidia-smi")
 
 
 class Selection(NamedTuple):
@@ -55,6 +57,11 @@ def select_driver(apt: ScratchApt, request: dict[str, Any], installed: list[Pack
         if in_branch:
             preferred[name] = (same or in_branch)[0]
     requested = {name: exact[name] for name in request["packages"] + request["if_offered"] if name in exact}
+    # In some branches one package contains another, such as the persistence daemon, and conflicts with it.
+    for record in apt.records([f"{name}={package_version}" for name, package_version in requested.items()]):
+        for provided in set(re.findall(r"[\w.+-]+", record.get("Provides", ""))) - {record["Package"]}:
+            if provided in request["if_offered"]:
+                requested.pop(provided, None)
     # What the host has beyond our own choice, such as NVENC or 32-bit libraries, moves along.
     for package in installed if request["replaces"] else []:
         if is_driver_package(package.name, package.version):
@@ -66,7 +73,7 @@ def select_driver(apt: ScratchApt, request: dict[str, Any], installed: list[Pack
 
 
 def _successor(name: str, request: dict[str, Any], exact: dict[str, str]) -> str | None:
-    if TIED_TO_FLAVOUR.search(name):
+    if TIED_TO_FLAVOUR.search(name) or BRANCH_SUFFIX.sub("", name) in OWN_CHOICE:
         return None
     renamed = BRANCH_SUFFIX.sub("", name) + request["suffix"]
     return next((candidate for candidate in (renamed, name) if candidate in exact), None)

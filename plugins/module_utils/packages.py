@@ -10,7 +10,7 @@ from .versions import upstream
 
 # These work with any driver version, and the distributions ship them on their own schedule.
 LOOSE_DRIVER_NAME = re.compile(r"nvidia-(modprobe|persistenced|settings|xconfig)|libxnvctrl")
-DKMS_NAME = re.compile(r"nvidia-(.+-)?(dkms|kernel-open)(-.+)?$")
+DKMS_NAME = re.compile(r"nvidia-(?!headless)(.+-)?(dkms|kernel-open)(-.+)?$")
 PREBUILT_MODULE_NAME = re.compile(r"linux-(modules|objects|signatures)-nvidia-")
 _DRIVER_NAME = re.compile(r"nvidia(?!-driver-(pinning|local-repo))|^(libcuda|libnv|libxnvctrl|cuda-drivers|nvlink5)")
 _DRIVER_VERSION = re.compile(r"(\d{3}|1\d{3})\.\d+(\.\d+)?$")

@@ -10,7 +10,8 @@ from typing import Any
 
 from .system import NOT_FOUND, Outcome, first_match, link_target, read, read_bytes, run
 
-SMI_TIMEOUT = 20
+# Eight GPUs without the persistence daemon can take half a minute to answer.
+SMI_TIMEOUT = 45
 BAD_ARGUMENT = 2
 CORRUPT_INFOROM = 14
 NVIDIA_VENDOR = "0x10de"

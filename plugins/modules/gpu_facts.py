@@ -10,7 +10,7 @@ short_description: Read the GPUs and the GPU software of a host
 author: The gpufleet.stack developers (!UNKNOWN)
 description:
   - Reads the OS, kernels, PCI devices, driver, CUDA toolkits, cuDNN, TensorFlow environments and GPU processes.
-  - Changes nothing, works before a driver exists, and gives up on a hung C(nvidia-smi) after 20 seconds.
+  - Changes nothing, works before a driver exists, and gives up on a hung C(nvidia-smi) after 45 seconds.
 """
 
 EXAMPLES = r"""

@@ -7,9 +7,10 @@ from dataclasses import replace
 from enum import IntEnum, auto
 from typing import TypeVar
 
-from ..module_utils.versions import agree, at_least, major, numbers, series
+from ..module_utils.versions import agree, at_least, series
 from . import catalogue, rules
 from .catalogue import RULES, Release
+from .preferences import RELEASES, distance, ranked_drivers, ranked_toolkits
 from .stack import TITLES, Cudnn, Environment, Part, Request, Stack
 
 T = TypeVar("T")
@@ -29,17 +30,6 @@ class Step(IntEnum):
     DRIVER_OFFERED = auto()
     DRIVER_FITS_GPUS = auto()
     DRIVER_FITS_CUDA = auto()
-
-
-def distance(version: str, anchor: str) -> tuple[bool, list[int], list[int]]:
-    """Sort the anchor's series first, then later ones, then earlier ones. In a series the newest comes first."""
-    earlier = not at_least(series(version), series(anchor))
-    return earlier, [-n if earlier else n for n in numbers(version)[:2]], [-n for n in numbers(version)[2:]]
-
-
-def _narrowed(part: Part, pin: str | None) -> Part:
-    """An offer stands for a whole branch or series, so an exact pin picks from it."""
-    return replace(part, version=pin) if pin and not part.installed and len(pin) > len(part.version) else part
 
 
 class Search:
@@ -77,9 +67,8 @@ class Search:
         return matching
 
     def _releases(self) -> Iterator[tuple[Release, str]]:
-        request, default = self.request, RULES["default"]["tensorflow"]
-        # Newest first, with releases past the default as a last resort.
-        for release in sorted(catalogue.TENSORFLOW.values(), key=lambda r: not at_least(default, r.version)):
+        request = self.request
+        for release in RELEASES:
             if not agree(release.version, self.pins.get("tensorflow")):
                 continue
             unfit = rules.tensorflow_on_machine(release, request.platform, request.architecture, request.avx)
@@ -90,32 +79,29 @@ class Search:
 
     def _python(self, release: Release) -> str | None:
         pin, oldest = self.pins.get("python"), self.request.oldest_python
+        if pin and not at_least(pin, oldest):
+            self._passes(Step.PYTHON, f"environments are built for Python {oldest} and later, not {pin}")
+            return None
         if pin and "." in pin:
-            too_old = (
-                None if at_least(pin, oldest) else f"environments are built for Python {oldest} and later, not {pin}"
-            )
-            return pin if self._passes(Step.PYTHON, too_old or rules.tensorflow_with_python(release, pin)) else None
+            return pin if self._passes(Step.PYTHON, rules.tensorflow_with_python(release, pin)) else None
         host = series(self.request.host_python or "")
         return host if host in release.pythons else release.pythons[0]
 
     def _tensorflow_stacks(self, strict: bool) -> Iterator[Stack]:
         present = self.request.environment
         for release, python in self._releases():
+            # What the host's environment is made of comes first, as long as its TensorFlow stays.
             same = present if present and present.tensorflow == release.version else None
-            for libraries in sorted(self.request.libraries, key=lambda name: not same or name != same.libraries):
-                if libraries == "system":
-                    yield from self._on_system_libraries(release, python) if strict else ()
-                elif not (strict and self.request.own_tarball):
-                    anchors = (
-                        (same.cuda, same.cudnn)
-                        if same and same.libraries == libraries
-                        else (release.cuda, release.cudnn)
-                    )
-                    for cuda, cudnn in self._own_libraries(release, libraries, anchors, strict):
-                        if (cuda, cudnn) not in self._dead_ends:
-                            yield from self._system_stacks(Environment(release.version, python, libraries, cuda, cudnn))
+            for source in sorted(self.request.libraries, key=lambda name: not same or name != same.libraries):
+                if source == "system" and strict:
+                    yield from self._on_system_libraries(release, python)
+                elif source != "system" and not (strict and self.request.own_tarball):
+                    anchor = same if same and same.libraries == source else release
+                    for libraries in self._own_libraries(release, source, anchor, strict):
+                        if libraries not in self._dead_ends:
+                            yield from self._system_stacks(Environment(release.version, python, source, *libraries))
                             # Only the first stack is ever taken, so to get here means that there was none.
-                            self._dead_ends.add((cuda, cudnn))
+                            self._dead_ends.add(libraries)
 
     def _on_system_libraries(self, release: Release, python: str) -> Iterator[Stack]:
         for toolkit in self._toolkits(Step.CUDA_OFFERED, release.cuda):
@@ -149,21 +135,21 @@ class Search:
         return self._passes(Step.CUDNN_FITS, violation or rules.part_on_gpus("cudnn", cudnn, self.request.gpus))
 
     def _own_libraries(
-        self, release: Release, source: str, anchors: tuple[str, str], strict: bool
+        self, release: Release, source: str, anchor: Release | Environment, strict: bool
     ) -> Iterator[tuple[str, str]]:
         """Yield the CUDA and cuDNN that wheels or conda can put into the environment."""
         lack = f"from {source} for TensorFlow {release.version}"
         pins = self.request.pins
 
-        def ordered(step: Step, part: str, versions: list[str], anchor: str) -> list[str]:
+        def ordered(step: Step, part: str, versions: list[str], near: str) -> list[str]:
             if not versions or (strict and part in pins):
                 versions = self._offered(step, part, versions, str, lack)
-            return sorted(versions, key=lambda version: (not agree(version, pins.get(part)), distance(version, anchor)))
+            return sorted(versions, key=lambda version: (not agree(version, pins.get(part)), distance(version, near)))
 
-        for cuda in ordered(Step.CUDA_OFFERED, "cuda", catalogue.library_cudas(release, source), anchors[0]):
+        for cuda in ordered(Step.CUDA_OFFERED, "cuda", catalogue.library_cudas(release, source), anchor.cuda):
             if self._cuda_fits(release, cuda):
                 cudnns = ordered(
-                    Step.CUDNN_OFFERED, "cudnn", catalogue.library_cudnns(release, source, cuda), anchors[1]
+                    Step.CUDNN_OFFERED, "cudnn", catalogue.library_cudnns(release, source, cuda), anchor.cudnn
                 )
                 cudnn = next((version for version in cudnns if self._cudnn_fits(release, version)), None)
                 if cudnn:
@@ -192,17 +178,13 @@ class Search:
                 yield Stack(driver, toolkit, cudnn, environment)
 
     def _toolkits(self, step: Step, anchor: str, pin_is_binding: bool = True) -> list[Part]:
-        request, pin = self.request, self.pins.get("cuda")
-        toolkits = [toolkit for toolkit in request.toolkits if toolkit.installed or "cuda" not in self.kept]
+        toolkits = [toolkit for toolkit in self.request.toolkits if toolkit.installed or "cuda" not in self.kept]
         if pin_is_binding:
-            toolkits = self._offered(step, "cuda", toolkits, lambda part: part.version, request.offers.get("cuda", ""))
-        installed = [toolkit for toolkit in toolkits if toolkit.installed]
-        offered = sorted(
-            (t for t in toolkits if not t.installed),
-            key=lambda t: (t.source != request.preferred_source, distance(t.version, anchor)),
-        )
-        ranked = sorted(installed + offered, key=lambda toolkit: not agree(toolkit.version, pin))
-        return [_narrowed(toolkit, pin) if agree(toolkit.version, pin) else toolkit for toolkit in ranked]
+            toolkits = self._offered_parts(step, "cuda", toolkits)
+        return ranked_toolkits(toolkits, self.request, anchor)
+
+    def _offered_parts(self, step: Step, name: str, parts: list[Part]) -> list[Part]:
+        return self._offered(step, name, parts, lambda part: part.version, self.request.offers.get(name, ""))
 
     def _cudnn(self, toolkit: Part, release: Release | None) -> Cudnn | None:
         request, cuda = self.request, toolkit.version
@@ -226,54 +208,27 @@ class Search:
         usable = [c for c in candidates if catalogue.cudnn_build_fits(c.cuda, cuda)]
         lack = f"for CUDA {series(cuda)}" + (" in cudnn_tarball" if request.own_tarball else " in the catalogue")
         if release and "cudnn" in request.frozen:
-            usable, lack = (
-                [c for c in usable if c.lib],
-                f"for CUDA {series(cuda)} on the host, and the cudnn role is not in this run",
-            )
+            usable = [cudnn for cudnn in usable if cudnn.lib]
+            lack = f"for CUDA {series(cuda)} on the host, and the cudnn role is not in this run"
         matching = self._offered(Step.CUDNN_OFFERED, "cudnn", usable, lambda cudnn: cudnn.version, lack)
         return next((cudnn for cudnn in matching if self._cudnn_fits(release, cudnn.version)), None)
 
     def _driver(self, cudas: list[str], toolkit: Part | None) -> Part | None:
         key = (*cudas, toolkit.source if toolkit else "")
         if key not in self._drivers:
-            self._drivers[key] = next(
-                (d for d in self._ranked_drivers(cudas, key[-1]) if self._driver_fits(d, cudas)), None
-            )
+            drivers = [driver for driver in self.request.drivers if driver.installed or "driver" not in self.kept]
+            offered = self._offered_parts(Step.DRIVER_OFFERED, "driver", drivers)
+            ranked = ranked_drivers(offered, self.request, cudas, toolkit_source=key[-1])
+            self._drivers[key] = next((driver for driver in ranked if self._driver_fits(driver.version, cudas)), None)
         return self._drivers[key]
 
-    def _ranked_drivers(self, cudas: list[str], toolkit_source: str) -> list[Part]:
-        request, long_term = self.request, RULES["driver"]["long_term"]
-        drivers = [driver for driver in request.drivers if driver.installed or "driver" not in self.kept]
-        drivers = self._offered(
-            Step.DRIVER_OFFERED, "driver", drivers, lambda part: part.version, request.offers.get("driver", "")
-        )
-        shipped_with = [catalogue.CUDA.get(series(cuda), {}).get(f"{request.platform}_driver") or "0" for cuda in cudas]
-        # A GPU that the catalogue does not know is new, and wants a new driver.
-        all_known = all(gpu.facts for gpu in request.gpus)
-
-        def rank(driver: Part) -> tuple[object, ...]:
-            if driver.installed:
-                return (False,)
-            return (
-                True,
-                (driver.source == "distro") != (toolkit_source == "distro"),
-                driver.version not in long_term,
-                not all(at_least(driver.version, version) for version in shipped_with),
-                long_term.index(driver.version)
-                if all_known and driver.version in long_term
-                else -major(driver.version),
-            )
-
-        return [_narrowed(driver, self.pins.get("driver")) for driver in sorted(drivers, key=rank)]
-
-    def _driver_fits(self, driver: Part, cudas: list[str]) -> bool:
+    def _driver_fits(self, driver: str, cudas: list[str]) -> bool:
+        """An image build has no driver, which fits everything."""
         request = self.request
-        if not driver.version:
+        if not driver:
             return True
-        unfit = rules.part_on_gpus("driver", driver.version, request.gpus) or rules.driver_with_flavour(
-            driver.version, request.flavour
-        )
+        unfit = rules.part_on_gpus("driver", driver, request.gpus) or rules.driver_with_flavour(driver, request.flavour)
+        too_old = (rules.driver_with_cuda(driver, cuda, request.platform) for cuda in cudas)
         return self._passes(Step.DRIVER_FITS_GPUS, unfit) and all(
-            self._passes(Step.DRIVER_FITS_CUDA, rules.driver_with_cuda(driver.version, cuda, request.platform))
-            for cuda in cudas
+            self._passes(Step.DRIVER_FITS_CUDA, v) for v in too_old
         )

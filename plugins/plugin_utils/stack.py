@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..module_utils.versions import agree
 from .hardware import Gpu
 
 PARTS = ("driver", "cuda", "cudnn", "tensorflow", "python")
@@ -28,6 +29,11 @@ class Part:
     source: str
     installed: bool = False
     location: str = ""
+
+    def narrowed_to(self, pin: str | None) -> Part:
+        """An offer stands for a whole branch or series, so an exact pin picks from it."""
+        is_narrower = pin and agree(pin, self.version) and len(pin) > len(self.version)
+        return replace(self, version=pin) if pin and is_narrower and not self.installed else self
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from itertools import count
 from typing import Any
 
 from ..module_utils import layout
-from ..module_utils.versions import agree, at_least, major, series
+from ..module_utils.versions import major, series
 from . import catalogue
-from .catalogue import RULES, TENSORFLOW
+from .catalogue import TENSORFLOW
+from .environment_build import build_recipe, conda_folder
 from .host import Host
 from .settings import ROLES_FOLDER
 from .stack import Environment, Stack
@@ -20,10 +21,6 @@ from .steps_cuda import toolkit_libraries, toolkit_root
 from .steps_cudnn import cudnn_libraries
 
 LOADER_SHA256 = hashlib.sha256((ROLES_FOLDER / "tensorflow/files" / layout.ENV_LOADER).read_bytes()).hexdigest()
-CONDA_FORGE = "https://conda.anaconda.org/conda-forge"
-# A venv keeps what it gets from conda in this subfolder.
-CONDA_BASE = "base"
-LIBRARY_MEGABYTES = {"system": 0, "wheels": 2000, "conda": 1500}
 
 
 def tensorflow_steps(host: Host, stack: Stack) -> Steps:
@@ -43,7 +40,7 @@ def tensorflow_steps(host: Host, stack: Stack) -> Steps:
         "build": None,
     }
     if not reusable:
-        build = steps.details["build"] = _build(host, environment, path)
+        build = steps.details["build"] = build_recipe(host, environment, path)
         needed = [
             "ca-certificates",
             *(["python3-venv", "python3-packaging"] if build["uv"]["missing"] else []),
@@ -73,7 +70,7 @@ def _manifest(host: Host, stack: Stack, environment: Environment) -> dict[str, A
         wheels = f"lib/python{series(environment.python)}/site-packages/nvidia"
         folders, data_dir = [f"{wheels}/*/lib"], f"{wheels}/cuda_nvcc"
     else:
-        folders = ["lib" if manager == "conda" else f"{CONDA_BASE}/lib"]
+        folders = [str(conda_folder(host) / "lib")]
     extras = sorted(package.strip() for package in host.settings["tensorflow_extra_packages"])
     return {
         "format": layout.FORMAT,
@@ -105,74 +102,3 @@ def _free_path(host: Host, environment: Environment) -> str:
     taken = {found["path"] for found in host.probe["environments"] if found["manifest"] or found["live"]}
     paths = (f"{layout.ENV_BUILDS}/tensorflow-{environment.tensorflow}-{number}" for number in count(1))
     return next(path for path in paths if path not in taken)
-
-
-def _build(host: Host, environment: Environment, path: str) -> dict[str, Any]:
-    settings, release, tools = host.settings, TENSORFLOW[environment.tensorflow], RULES["tools"]
-    is_venv = settings["tensorflow_env_manager"] == "venv"
-    use_host_python = is_venv and bool(host.probe["python"]) and agree(host.probe["python"], environment.python)
-    conda_packages = ([] if use_host_python else [f"python={environment.python}", "pip"]) + _conda_libraries(
-        environment
-    )
-    prefix = f"{path}/{CONDA_BASE}" if is_venv else path
-    uv, micromamba = (f"{layout.TOOLS}/{name}-{tools[name]['version']}" for name in ("uv", "micromamba"))
-    site_conda, channel = settings["tensorflow_conda_executable"], settings["tensorflow_conda_channel"]
-    channel_url = channel.rstrip("/") if channel and "://" in channel else CONDA_FORGE
-    # The site's own conda keeps its own channels, unless one is named.
-    channels = ["--override-channels", "--channel", channel or "conda-forge"] if channel or not site_conda else []
-    create = [site_conda or f"{micromamba}/bin/micromamba", "create", "--yes", "--prefix", prefix, *channels]
-    needs_micromamba = conda_packages and not site_conda and f"{micromamba}/bin/micromamba" not in host.probe["tools"]
-    hashes = " ".join(f"--hash=sha256:{sha256}" for sha256 in tools["uv"]["sha256"])
-    return {
-        "megabytes": release.megabytes + LIBRARY_MEGABYTES[environment.libraries],
-        "uv": {
-            "folder": uv,
-            "missing": f"{uv}/bin/uv" not in host.probe["tools"],
-            "requirement": f"uv=={tools['uv']['version']} {hashes}",
-        },
-        "micromamba": {
-            "folder": micromamba,
-            "url": f"{channel_url}/{tools['micromamba']['path']}",
-            "sha256": tools["micromamba"]["sha256"],
-        }
-        if needs_micromamba
-        else None,
-        "conda_command": create + conda_packages if conda_packages else None,
-        "venv_python": None if not is_venv else "/usr/bin/python3" if use_host_python else f"{prefix}/bin/python",
-        "requirements": _requirements(environment)
-        + (["pip"] if is_venv else [])
-        + settings["tensorflow_extra_packages"],
-        "environment": _tool_environment(host, environment),
-    }
-
-
-def _conda_libraries(environment: Environment) -> list[str]:
-    if environment.libraries != "conda":
-        return []
-    cuda = [f"cuda-version={environment.cuda}", *RULES["conda"]["split_packages"]]
-    return [
-        *(cuda if at_least(environment.cuda, "12") else [f"cudatoolkit={environment.cuda}"]),
-        f"cudnn={environment.cudnn}",
-    ]
-
-
-def _requirements(environment: Environment) -> list[str]:
-    release = TENSORFLOW[environment.tensorflow]
-    if environment.libraries != "wheels":
-        return [f"{release.package}=={release.version}", *release.constraints]
-    cuda = RULES["wheels"]["cuda"][environment.cuda] if release.wheels == "any" else []
-    cudnn = f"nvidia-cudnn-cu{major(environment.cuda)}=={environment.cudnn}"
-    return [f"{release.package}[and-cuda]=={release.version}", *cuda, cudnn, *release.constraints]
-
-
-def _tool_environment(host: Host, environment: Environment) -> dict[str, str]:
-    index = host.settings["tensorflow_index_url"]
-    return {
-        "UV_CACHE_DIR": f"{layout.CACHE}/uv",
-        "UV_SYSTEM_CERTS": "true",
-        "UV_PYTHON_DOWNLOADS": "never",
-        # Otherwise conda asks the driver, which may not be loaded yet.
-        "CONDA_OVERRIDE_CUDA": series(environment.cuda),
-        **({} if host.settings["tensorflow_conda_executable"] else {"MAMBA_ROOT_PREFIX": f"{layout.CACHE}/conda"}),
-        **({"UV_DEFAULT_INDEX": index, "PIP_INDEX_URL": index} if index else {}),
-    }

@@ -58,11 +58,12 @@ def ubuntu(release, suffix, revision):
         return Deb(f"{stem}{suffix}{flavour}", version, exact, files or {}, f"{stem}-any")
 
     compute, common = f"libnvidia-compute{suffix}", f"nvidia-kernel-common{suffix}"
-    # From 590 nvidia-smi comes with the libraries, and the daemon has a package of its own.
-    tools = (
-        [deb("nvidia-utils", [compute], SMI), deb("nvidia-compute-utils", [compute], UBUNTU_DAEMON)] if suffix else []
-    )
-    yield from tools or [Deb("nvidia-persistenced", version, [compute], UBUNTU_DAEMON, "nvidia-compute-utils-any")]
+    # From 590 nvidia-smi comes with the libraries, and the daemon only in a package of its own.
+    if suffix:
+        yield deb("nvidia-utils", [compute], SMI)
+        yield Deb(f"nvidia-compute-utils{suffix}", version, [compute], UBUNTU_DAEMON, "nvidia-persistenced")
+    if release >= "580" and "server" not in suffix:
+        yield Deb("nvidia-persistenced", version, [], UBUNTU_DAEMON)
     yield deb("libnvidia-compute", files={**_libcuda(release), **({} if suffix else SMI)})
     yield deb("nvidia-kernel-common")
     yield Deb(f"nvidia-firmware{suffix}", version)

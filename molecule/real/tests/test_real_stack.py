@@ -102,7 +102,7 @@ def test_the_sites_own_conda_builds_an_environment_with_extras(box):
     box.sh(
         "/opt/gpufleet/tools/micromamba-*/bin/micromamba create -qy -r /tmp/mamba -p /opt/conda -c conda-forge conda"
     )
-    box.write("/opt/conda/.condarc", "channels: [conda-forge]\n")
+    box.write("/opt/conda/.condarc", "channels: [conda-forge]\nssl_verify: /etc/ssl/certs/ca-certificates.crt\n")
     settings = {"tensorflow_env_manager": "conda", "tensorflow_conda_executable": "/opt/conda/bin/conda"}
     assert play(INVENTORY, **settings, tensorflow_extra_packages=["tqdm>=4,<5"]).outcome == GOOD
     assert python(box, "import tqdm, keras; print(keras.__version__)").startswith("2.13.")

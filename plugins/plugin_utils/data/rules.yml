@@ -94,12 +94,12 @@ conda:
     "11": ["8.1.0.77", "8.2.1.32", "8.3.2.44", "8.4.1.50", "8.9.7.29"]
     "12": ["8.9.7.29", "9.10.2.21"]
 
+# For x86-64, the only architecture with a GPU build of TensorFlow.
 tools:
   uv:
     version: "0.14.0"
     oldest_python: "3.6"
-    sha256:
-      - db600d1278ae358b79cad74f956e1e147a9d234303dbf67c2749bb9f0446bb66
+    sha256: db600d1278ae358b79cad74f956e1e147a9d234303dbf67c2749bb9f0446bb66
   micromamba:
     version: "2.9.0"
     path: linux-64/micromamba-2.9.0-0.tar.bz2

@@ -8,7 +8,9 @@ Every start of the environment's Python imports this file, which is why most imp
 import os
 import sys
 
-ENVIRONMENT = os.path.realpath(sys.prefix)
+# This file lies in lib/pythonX.Y/site-packages, which Python may have reached through the link.
+STARTED_FROM = __file__.rsplit(os.sep, 4)[0]
+ENVIRONMENT = os.path.realpath(STARTED_FROM)
 # The parts of cuDNN that others link against.
 CUDNN_FIRST = ("graph", "ops", "ops_infer", "ops_train", "cnn_infer", "adv_infer")
 
@@ -65,7 +67,7 @@ class _LoadBeforeTensorflow:
 
 def _leave_the_link() -> None:
     """Let this process import from its own environment for good, even after the link has moved to a new one."""
-    link = sys.prefix
+    link = STARTED_FROM
 
     def real(path: str) -> str:
         return ENVIRONMENT + path[len(link) :] if (path + os.sep).startswith(link + os.sep) else path

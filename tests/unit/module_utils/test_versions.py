@@ -1,5 +1,6 @@
 import pytest
-from ansible_collections.gpufleet.stack.plugins.module_utils.packages import is_driver_package
+from ansible_collections.gpufleet.stack.plugins.module_utils.packages import Package, is_driver_package
+from ansible_collections.gpufleet.stack.plugins.module_utils.probe_driver import driver_packages
 from ansible_collections.gpufleet.stack.plugins.module_utils.versions import agree, at_least, upstream
 
 
@@ -46,3 +47,15 @@ def test_upstream(package_version, expected):
 )
 def test_what_belongs_to_the_driver(name, version, expected):
     assert is_driver_package(name, version) is expected
+
+
+def test_ubuntus_no_dkms_metapackage_is_not_taken_for_dkms():
+    versions = {
+        "nvidia-headless-no-dkms-580-server": "580.95.05-0ubuntu0.24.04.2",
+        "nvidia-kernel-common-580-server": "580.95.05-0ubuntu0.24.04.2",
+        "linux-modules-nvidia-580-server-generic": "6.8.0-90.91",
+    }
+    found = driver_packages(
+        [Package(name, "amd64", version, "", "Ubuntu", False) for name, version in versions.items()]
+    )
+    assert (found["version"], found["source"], found["dkms"]) == ("580.95.05", "distro", [])

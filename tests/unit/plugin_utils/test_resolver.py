@@ -1,14 +1,18 @@
 import re
+from dataclasses import replace
 
 import pytest
 from ansible_collections.gpufleet.stack.plugins.module_utils.problems import RefusalError
 from ansible_collections.gpufleet.stack.plugins.module_utils.versions import agree, series
 from ansible_collections.gpufleet.stack.plugins.plugin_utils.catalogue import GPUS, TENSORFLOW, known_versions
-from ansible_collections.gpufleet.stack.plugins.plugin_utils.requests import hostless_request
+from ansible_collections.gpufleet.stack.plugins.plugin_utils.host import Host
+from ansible_collections.gpufleet.stack.plugins.plugin_utils.requests import host_request, hostless_request
 from ansible_collections.gpufleet.stack.plugins.plugin_utils.resolver import resolve
+from ansible_collections.gpufleet.stack.plugins.plugin_utils.settings import ROLES, read_settings
 from ansible_collections.gpufleet.stack.plugins.plugin_utils.stack import PARTS
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from probes import PYTHONS, bare
 
 
 def versions(capabilities=(), platform="linux", **pins):
@@ -89,3 +93,36 @@ def test_pins_are_kept_results_are_stable_and_fixes_work(pins, capabilities):
         culprits = {part: pin for part, pin in pins.items() if f'{part} "{pin}"' in problem.message}
         for part, version in re.findall(r'(\w+): "([\d.]+)"', problem.fix):
             assert agree(versions(capabilities, **{**culprits, part: version})[part], version)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150, database=None)
+@given(
+    st.sampled_from(list(PYTHONS)),
+    st.sampled_from(["P100", "T4", "H100", "B200"]),
+    st.fixed_dictionaries(
+        {},
+        optional={
+            "nvidia_driver_version": st.sampled_from(["535", "580", "620"]),
+            "cuda_version": st.sampled_from(["11.2", "11.8", "12.4", "12.5", "12.8", "13.3"]),
+            "cudnn_version": st.sampled_from(["8.9", "9.3", "9.10"]),
+            "tensorflow_version": st.sampled_from(["2.10", "2.13", "2.16", "2.19", "2.22"]),
+            "tensorflow_cuda": st.sampled_from(["system", "wheels", "conda"]),
+        },
+    ),
+)
+def test_a_host_that_got_its_stack_wants_no_other(release, gpu, variables):
+    request = host_request(Host(bare(release, [gpu]), read_settings(variables)), ROLES)
+    try:
+        stack = resolve(request)
+    except RefusalError:
+        return
+    provisioned = replace(
+        request,
+        drivers=(replace(stack.driver, installed=True), *request.drivers),
+        toolkits=(replace(stack.toolkit, installed=True), *request.toolkits),
+        installed_cudnns=(stack.cudnn,) if stack.cudnn else (),
+        environment=stack.environment,
+    )
+    again = resolve(provisioned)
+    assert (again.driver.installed, again.toolkit.installed) == (True, True)
+    assert (again.cudnn, again.environment) == (stack.cudnn, stack.environment)

@@ -1,0 +1,98 @@
+"""The packages that a host lacks for its driver."""
+
+from __future__ import annotations
+
+import re
+
+from ..module_utils.problems import Problem, RefusalError
+from ..module_utils.versions import at_least, major
+from .catalogue import PLATFORMS
+from .host import Host
+from .stack import Part
+from .steps import PackageRequest
+
+NVLINK5_PACKAGES = ["nvlsm", "infiniband-diags"]
+
+
+def _is_desktop(host: Host) -> bool:
+    chosen = host.settings["nvidia_driver_desktop"]
+    return bool(host.probe["display_manager"] or _has_x_driver(host) if chosen is None else chosen)
+
+
+def _has_x_driver(host: Host) -> bool:
+    return any(name.startswith("xserver-xorg-video-nvidia") for name in host.probe["driver"]["packages"])
+
+
+def package_request(host: Host, driver: Part, flavour: str) -> PackageRequest:
+    probe, installed = host.probe, host.probe["driver"]["packages"]
+    row = host.driver_row("driver_packages", driver.source, driver.version) or {}
+    if row.get("modules", flavour) != flavour:
+        message = f"The distribution has driver {driver.version} only with {row['modules']} kernel modules."
+        raise RefusalError(
+            Problem("modules_do_not_fit", message, "Choose another branch, or set nvidia_driver_source: nvidia.")
+        )
+    # Ubuntu has two builds of a branch. A host stays with the one that it has.
+    on_desktop_build = probe["driver"]["source"] == "distro" and not any("-server" in name for name in installed)
+    words = {
+        "b": major(driver.version),
+        "o": "-open" if flavour == "open" else "",
+        "server": "" if on_desktop_build else "-server",
+    }
+    words["s"] = row.get("suffix", "").format(**words)
+
+    def names(patterns: list[str]) -> list[str]:
+        return [pattern.format(**words) for pattern in patterns]
+
+    request = PackageRequest(
+        "nvidia_driver", driver.source, "nvidia_driver_version", driver.version, suffix=str(words["s"])
+    )
+    request.replaces = not driver.installed or flavour != host.installed_flavour
+    complete = (
+        probe["smi"]["present"] and probe["driver"]["has_persistenced"] and probe["driver"]["library"] == driver.version
+    )
+    if request.replaces or not complete:
+        older = [
+            name
+            for last, extra in row.get("if_offered_to", {}).items()
+            if at_least(last, driver.version)
+            for name in extra
+        ]
+        # The first name is the module's package, and a host with prebuilt modules does without it.
+        request.packages += names(row["compute"][0 if request.replaces else 1 :])
+        request.if_offered += names(row.get("if_offered", []) + older)
+        request.support += row.get("support", [])
+    if _is_desktop(host) and (request.replaces or (host.settings["nvidia_driver_desktop"] and not _has_x_driver(host))):
+        request.packages += names(row["desktop"])
+    if probe["pci"]["fabric"]:
+        managers = [
+            version for name, version in installed.items() if re.fullmatch(r"nvidia-fabricmanager(-\d+)?", name)
+        ]
+        if request.replaces or driver.version not in managers:
+            request.packages += names([_fabric_package(host, driver)])
+        request.support += NVLINK5_PACKAGES if probe["pci"]["fabric"] == "nvlink5" and host.lacks("nvlsm") else []
+    if request.replaces or probe["driver"]["dkms"]:
+        _add_headers(host, request)
+    return request
+
+
+def _fabric_package(host: Host, driver: Part) -> str:
+    row = host.driver_row("fabric_packages", driver.source, driver.version)
+    if not row:
+        message = "The host has NVSwitches, and its distribution has no Fabric Manager for them."
+        raise RefusalError(Problem("fabric_manager_missing", message, "Set nvidia_driver_source: nvidia."))
+    return str(row["package"])
+
+
+def _add_headers(host: Host, request: PackageRequest) -> None:
+    kernels = host.probe["kernels"]
+    if not kernels:
+        request.support.append(PLATFORMS["families"][host.family]["headers"][host.probe["architecture"]])
+        return
+    # The running kernel's headers may have left the archive. The next kernel's are a must.
+    request.support += [f"linux-headers-{kernel['release']}" for kernel in kernels[-1:] if not kernel["headers"]]
+    request.support_if_offered += [
+        f"linux-headers-{kernel['release']}" for kernel in kernels[:-1] if not kernel["headers"]
+    ]
+    # The metapackages bring the headers of future kernels.
+    images = [name for name in host.probe["support_packages"] if re.match(r"linux-image-(?!unsigned-)[a-z]", name)]
+    request.support_if_offered += host.lacks(*(name.replace("-image-", "-headers-") for name in images))

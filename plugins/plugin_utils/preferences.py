@@ -1,0 +1,52 @@
+"""Which of several fitting versions comes first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..module_utils.versions import agree, at_least, major, numbers, series
+from .catalogue import CUDA, RULES, TENSORFLOW
+from .stack import Part, Request
+
+# Newest first, with releases past the default as a last resort.
+RELEASES = sorted(
+    TENSORFLOW.values(), key=lambda release: not at_least(RULES["default"]["tensorflow"], release.version)
+)
+
+
+def distance(version: str, anchor: str) -> tuple[bool, list[int], list[int]]:
+    """Sort the anchor's series first, then later ones, then earlier ones. In a series the newest comes first."""
+    earlier = not at_least(series(version), series(anchor))
+    return earlier, [-n if earlier else n for n in numbers(version)[:2]], [-n for n in numbers(version)[2:]]
+
+
+def ranked_toolkits(toolkits: Iterable[Part], request: Request, anchor: str) -> list[Part]:
+    """Put what meets the pin first, then what is installed, then the preferred source's nearest."""
+
+    def rank(toolkit: Part) -> tuple[object, ...]:
+        offer = (
+            () if toolkit.installed else (toolkit.source != request.preferred_source, distance(toolkit.version, anchor))
+        )
+        return not agree(toolkit.version, request.pins.get("cuda")), offer
+
+    return [toolkit.narrowed_to(request.pins.get("cuda")) for toolkit in sorted(toolkits, key=rank)]
+
+
+def ranked_drivers(drivers: Iterable[Part], request: Request, cudas: list[str], toolkit_source: str) -> list[Part]:
+    """Put the installed driver first, then the toolkit's source, long-term branches, and CUDA's own driver or later."""
+    long_term = RULES["driver"]["long_term"]
+    shipped_with = [CUDA.get(series(cuda), {}).get(f"{request.platform}_driver") or "0" for cuda in cudas]
+    # A GPU that the catalogue does not know is new, and wants a new driver.
+    listed_order = long_term if all(gpu.facts for gpu in request.gpus) else []
+
+    def rank(driver: Part) -> tuple[int, ...]:
+        if driver.installed:
+            return ()
+        return (
+            (driver.source == "distro") != (toolkit_source == "distro"),
+            driver.version not in long_term,
+            not all(at_least(driver.version, version) for version in shipped_with),
+            listed_order.index(driver.version) if driver.version in listed_order else -major(driver.version),
+        )
+
+    return [driver.narrowed_to(request.pins.get("driver")) for driver in sorted(drivers, key=rank)]
