@@ -81,4 +81,6 @@ def _task_problem(code: str, result: Any, fix: str) -> dict[str, str]:
         result.result,
     )
     lines = f"{failure.get('stderr') or failure.get('msg', '')}".strip().splitlines()
-    return {"code": code, "message": f"{result.task.name}: {' '.join(lines[-8:])}", "fix": fix}
+    # A traceback names its cause in the last line.
+    cause = lines[-1:] if "Traceback (most recent call last):" in lines else lines[-8:]
+    return {"code": code, "message": f"{result.task.name}: {' '.join(' '.join(cause).split())}", "fix": fix}

@@ -93,8 +93,10 @@ def test_conda_libraries(box):
 
 def test_the_newest_tensorflow_with_wheels(box):
     pins = {**NO_CUDA_PINS, "tensorflow_version": "2.22", "tensorflow_cuda": "wheels"}
-    folder = "/opt/gpufleet/builds/tensorflow-2.22.1-1/lib/python3.11/site-packages/nvidia/"
-    assert_tensorflow_works(box, play(INVENTORY, **pins), ["12.5.1", "9.10.2.21", "2.22.1", "3.11"], folder, folder)
+    # The newest Python gets the newest NumPy.
+    pins["tensorflow_python_version"] = "3.14"
+    folder = "/opt/gpufleet/builds/tensorflow-2.22.1-1/lib/python3.14/site-packages/nvidia/"
+    assert_tensorflow_works(box, play(INVENTORY, **pins), ["12.5.1", "9.10.2.21", "2.22.1", "3.14"], folder, folder)
     assert play(INVENTORY, **pins).changed == 0
 
 

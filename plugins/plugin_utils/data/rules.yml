@@ -51,6 +51,8 @@ tensorflow:
   - {to: "2.4", constraints: ["h5py<3"]}
   - {to: "2.11", constraints: ["numpy<1.24", "protobuf<3.20"]}
   - {to: "2.17", constraints: ["numpy<2"]}
+  # These name no upper limit, and fail to import with NumPy 2.6.
+  - {from: "2.20", constraints: ["numpy<2.6"]}
   # Up to 2.19 the and-cuda extra names exact wheels. It cannot be installed for 2.14 and 2.15.0, nor used for 2.16.1.
   - {from: "2.15.1", to: "2.15", wheels: {cuda: "12.2.2", cudnn: "8.9.4.25"}}
   - {from: "2.16.2", to: "2.17", wheels: {cuda: "12.3.2", cudnn: "8.9.7.29"}}

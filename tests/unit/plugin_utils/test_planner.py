@@ -139,9 +139,10 @@ def test_an_older_compiler_is_brought_where_the_default_is_too_new():
     [
         ("2.0", "tensorflow-gpu==2.0.4", {"numpy<1.19", "h5py<3", "protobuf<3.20"}),
         ("2.13", "tensorflow==2.13.1", {"numpy<2"}),
+        ("2.21", "tensorflow==2.21.0", {"numpy<2.6"}),
     ],
 )
-def test_old_releases_get_their_package_name_and_caps(version, package, caps):
+def test_releases_get_their_package_name_and_caps(version, package, caps):
     build = plan(bare("debian 12", ["V100"]), tensorflow_version=version).steps["tensorflow"].details["build"]
     assert {package, *caps} <= set(build["requirements"])
 
