@@ -5,6 +5,7 @@ It lies beside the playbooks so that it loads with no configuration, and being a
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -83,4 +84,6 @@ def _task_problem(code: str, result: Any, fix: str) -> dict[str, str]:
     lines = f"{failure.get('stderr') or failure.get('msg', '')}".strip().splitlines()
     # A traceback names its cause in the last line.
     cause = lines[-1:] if "Traceback (most recent call last):" in lines else lines[-8:]
+    # dpkg and DKMS complain on standard output.
+    cause = re.findall(r"(?m)^(?:Error!|Consult |dpkg: error).*", str(failure.get("stdout", "")))[:3] + cause
     return {"code": code, "message": f"{result.task.name}: {' '.join(' '.join(cause).split())}", "fix": fix}

@@ -17,7 +17,7 @@ class Rehearsal:
 
     def __init__(self, apt: ScratchApt) -> None:
         self.apt = apt
-        self.packages = installed_packages()
+        self.packages = installed_packages(half_installed=True)
         self.native = run(["dpkg", "--print-architecture"], 30).stdout.strip()
         self.installed = {
             p.name if p.architecture in (self.native, "all") else f"{p.name}:{p.architecture}": p for p in self.packages
@@ -84,7 +84,9 @@ class Rehearsal:
             for name, package in self.installed.items()
             if is_driver_package(package.name, package.version)
             and not LOOSE_DRIVER_NAME.match(name)
-            and name not in {*simulation.installs, *simulation.removes, *selection.requested}
+            and name not in {*simulation.removes, *selection.requested}
+            # The simulation also lists a half-installed package, at the version that it has.
+            and simulation.installs.get(name, package.version) == package.version
             and (upstream(package.version) != selection.version or DKMS_NAME.match(name))
         ]
 
@@ -126,6 +128,5 @@ class Rehearsal:
             raise RefusalError(Problem("toolkit_brings_driver", message, "Set cuda_source: nvidia."))
 
     def _belongs_to_driver(self, name: str) -> bool:
-        package = self.installed.get(name)
-        # A package that an earlier run left half-installed is not in the list.
-        return not package or is_driver_package(package.name, package.version) or bool(PREBUILT_MODULE_NAME.match(name))
+        package = self.installed[name]
+        return is_driver_package(package.name, package.version) or bool(PREBUILT_MODULE_NAME.match(name))

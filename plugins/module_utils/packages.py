@@ -28,12 +28,13 @@ class Package(NamedTuple):
     held: bool
 
 
-def installed_packages() -> list[Package]:
+def installed_packages(half_installed: bool = False) -> list[Package]:
     fields = ("db:Status-Abbrev", "Package", "Architecture", "Version", "source:Package", "Maintainer")
     listing = run(["dpkg-query", "--show", "--showformat", "\t".join(f"${{{f}}}" for f in fields) + "\n"], 60)
     rows = (line.split("\t", 5) for line in listing.stdout.splitlines())
-    # Triggers may be pending (t, W); any other state is a package that is absent or half there.
-    return [Package._make([*row[1:], row[0][0] == "h"]) for row in rows if row[0][1] in "itW"]
+    # With t and W only triggers are pending. U, F and H are what a failed or interrupted dpkg leaves.
+    states = "itWUFH" if half_installed else "itW"
+    return [Package._make([*row[1:], row[0][0] == "h"]) for row in rows if row[0][1] in states]
 
 
 def has_driver_name(name: str) -> bool:

@@ -82,6 +82,8 @@ def _checked(name: str, value: object) -> Any:
         message = f"{name} holds a user name or password, which would reach logs and process lists."
         fix = "Put it into root's ~/.netrc on the hosts, or for apt into /etc/apt/auth.conf.d."
         raise RefusalError(Problem("password_in_url", message, fix))
+    if isinstance(value, str) and "choices" in OPTIONS[name]:
+        value = value.lower()
     if isinstance(value, str) and OPTIONS[name]["type"] == "list":
         # Ansible would split keras>=3,<4 in two.
         value = re.split(r",\s*(?=\w)(?![^\[]*\])", value)

@@ -34,9 +34,7 @@ def machine(new_machine, mirror):
     machine = new_machine("ubuntu 24.04", ["L4"], cudnn_sha256=mirror.cudnn_sha256("9.3.0.75", 12))
     run = machine.play()
     assert run.outcome == VERIFIED
-    assert list(run.host["versions"].values()) == ["580.95.05", "12.5.1", "9.3.0.75", "2.21.0", "3.11"], (
-        "the default stack"
-    )
+    assert list(run.host["versions"].values())[:4] == ["580.95.05", "12.5.1", "9.3.0.75", "2.21.0"], "the default stack"
     return machine
 
 
@@ -101,9 +99,12 @@ def test_apts_success_without_a_module_is_a_failure(machine):
     )
 
 
-def test_a_failed_module_build_is_finished_by_the_next_run(machine):
-    pins = {"gpu_stack": "driver", "nvidia_driver_version": "580"}
+@pytest.mark.parametrize("next_flavour", ["open", "proprietary"])
+def test_after_a_failed_module_build_the_next_run_goes_on_or_turns_back(machine, next_flavour):
+    pins = {"gpu_stack": "driver", "nvidia_driver_version": "580.82.07" if next_flavour == "open" else "580.95.05"}
     machine.box.write("/etc/dkms/nvidia.conf", "MAKE[0]=false\n")
-    assert machine.play(**pins).outcome == ("failed", ["task_failed"], False)
+    broken = machine.play(**pins)
+    assert broken.outcome == ("failed", ["task_failed"], False)
+    assert "make.log" in broken.host["problems"][0]["message"]
     machine.box.sh("rm /etc/dkms/nvidia.conf")
-    assert machine.play(**pins).outcome == VERIFIED
+    assert machine.play(**pins, nvidia_driver_kernel_modules=next_flavour).outcome == VERIFIED

@@ -103,5 +103,5 @@ def nvidia_for_debian(release):
     yield deb("nvidia-persistenced", files=_service("nvidia-persistenced"))
     yield deb("nvidia-driver-cuda", [f"libcuda1 (= {version})", "nvidia-persistenced"], SMI)
     for flavour in _flavours(release):
-        depends = ["dkms (>= 3.1.8)", f"firmware-nvidia-gsp (= {version})"]
+        depends = ["dkms (>= 1:3.1.8)", f"firmware-nvidia-gsp (= {version})"]
         yield deb(f"nvidia-kernel{flavour}-dkms", depends, _module(release, flavour), "nvidia-kernel-dkms-any")

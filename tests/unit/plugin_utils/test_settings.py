@@ -59,6 +59,10 @@ def test_bad_values_name_their_variable(name, value, code):
     assert [problem.code for problem in refusal.value.problems] == [code]
 
 
+def test_the_case_of_a_choice_does_not_matter():
+    assert read_settings({"cuda_source": "NVIDIA"})["cuda_source"] == "nvidia"
+
+
 def test_a_comma_inside_a_requirement_does_not_split_it():
     assert read_settings({"tensorflow_extra_packages": "keras>=3,<4, pandas"})["tensorflow_extra_packages"] == [
         "keras>=3,<4",
