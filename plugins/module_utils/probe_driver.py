@@ -40,8 +40,11 @@ def _has_headers(release: str) -> bool:
 
 
 def _module(release: str) -> dict[str, str] | None:
-    path = first_match(MODULE_FILE, read(f"/lib/modules/{release}/modules.dep"))
-    info = run(["modinfo", f"/lib/modules/{release}/{path}"], 30).stdout if path else ""
+    folder = Path("/lib/modules", release)
+    # DKMS writes no index where only the headers are installed, as in an image.
+    built = "".join(f"updates/dkms/{file.name}:\n" for file in folder.glob("updates/dkms/*"))
+    path = first_match(MODULE_FILE, read(folder / "modules.dep") or built)
+    info = run(["modinfo", str(folder / path)], 30).stdout if path else ""
     version = first_match(r"^version:\s*(\S+)", info)
     if not version:
         return None

@@ -42,7 +42,9 @@ def default_toolkit(probe: Probe) -> dict[str, Any] | None:
 
 def _system_versions(probe: Probe) -> dict[str, str | None]:
     toolkit = default_toolkit(probe)
-    cudnn = max(probe["cudnns"], key=lambda found: bool(found["live"]), default=None)
+    # Of the collection's own copies, which have a hash, only the live one counts.
+    in_use = [found for found in probe["cudnns"] if found["live"] or not found["sha256"]]
+    cudnn = max(in_use, key=lambda found: bool(found["live"]), default=None)
     return {"cuda": toolkit["version"] if toolkit else None, "cudnn": cudnn["version"] if cudnn else None}
 
 

@@ -74,7 +74,7 @@ def start(lab, name, release, devices, own_kernel=True):
     if own_kernel:
         # The kernel that the container runs on poses as the host's own, with real headers.
         modules = f"/lib/modules/{os.uname().release}"
-        host.sh(f"mkdir -p {modules}; ln -s /usr/src/lab-headers {modules}/build")
+        host.sh(f"mkdir -p {modules}; touch {modules}/modules.dep; ln -s /usr/src/lab-headers {modules}/build")
     host.write("/usr/local/sbin/modprobe", (LAB / "standin/files/modprobe.sh").read_text())
     host.sh("cd /usr/local/sbin; chmod +x modprobe; ln -s modprobe rmmod; mkdir -p /etc/standin/faults")
     gpus = []

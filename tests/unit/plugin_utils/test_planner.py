@@ -2,7 +2,7 @@ import pytest
 from ansible_collections.gpufleet.stack.plugins.module_utils import layout
 from ansible_collections.gpufleet.stack.plugins.module_utils.problems import RefusalError
 from ansible_collections.gpufleet.stack.plugins.plugin_utils.hardware import Gpu, nvcc_flags
-from ansible_collections.gpufleet.stack.plugins.plugin_utils.installed import misfits
+from ansible_collections.gpufleet.stack.plugins.plugin_utils.installed import installed_versions, misfits
 from probes import KERNEL, bare, plan, with_driver, with_toolkit
 
 
@@ -229,3 +229,7 @@ def test_installed_parts_that_do_not_fit_are_named():
         "CUDA 12.5.1 needs driver 525.60.13 or later, not 515.105.01.",
         "driver 515.105.01 is installed, but module 510.47.03 is loaded.",
     ]
+
+
+def test_a_cudnn_that_is_unpacked_and_not_live_is_not_reported_as_installed():
+    assert installed_versions(bare(cudnns=[{**HAND_COPIED, "sha256": "ours"}]))["cudnn"] is None
