@@ -90,6 +90,7 @@ def publish(root):
         files = {"tensorflow/__init__.py": source, "tensorflow/late.py": f"VERSION = {version!r}\n"}
         toolkits.wheel(root / "simple", "tensorflow", version, files)
     toolkits.wheel(root / "simple", "keras", "3.5.0", {"keras.py": ""})
+    toolkits.wheel(root / "simple", "numpy", "2.1.3", {"numpy.py": ""})
 
 
 if __name__ == "__main__":
