@@ -39,6 +39,7 @@ class ActionModule(ProbingAction):
             )
             in_our_playbook = bool(task_vars.get("gpufleet_reported"))
             if in_our_playbook:
+                _require_whole_inventory(task_vars)
                 _require_writable(settings["gpu_report_dir"])
             probe, result["ansible_facts"] = self.probe(task_vars)
             plan = make_plan(Host(probe, settings, whole_stack=in_our_playbook or len(roles) > 1), roles)
@@ -97,6 +98,17 @@ class ActionModule(ProbingAction):
                 Problem("cudnn_tarball_missing", message, "Give its absolute path, or a URL.")
             ) from error
         return {"file": path, "bytes": os.path.getsize(path)}
+
+
+def _require_whole_inventory(task_vars: dict[str, Any]) -> None:
+    """Ansible only warns about a source that it cannot read. Without that source's pins, hosts would get defaults."""
+    parsed = task_vars["hostvars"]._inventory._inventory.processed_sources
+    unread = [name for name in task_vars["ansible_inventory_sources"] if name not in parsed and not os.path.isdir(name)]
+    if unread:
+        message = f"Part of the inventory is missing or unreadable: {', '.join(unread)}."
+        raise RefusalError(
+            Problem("inventory_unread", message, "Check the names after -i, and Ansible's warnings above.")
+        )
 
 
 def _require_writable(setting: str) -> None:

@@ -38,7 +38,8 @@ class LookupModule(LookupBase):
         if not variables.get("ansible_play_hosts_all") and not context.CLIARGS.get("syntax"):
             sources = ", ".join(variables.get("ansible_inventory_sources") or ["none"])
             raise AnsibleError(
-                f"No host to work on: the inventory ({sources}) is missing or empty, or --limit matches nothing. "
+                f"No host to work on: the inventory ({sources}) is missing, unreadable or empty, "
+                "or --limit matches nothing. "
                 "Fix: check the name after -i, and list its hosts with `ansible-inventory -i NAME --graph`."
             )
         return [False]
