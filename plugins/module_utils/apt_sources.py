@@ -10,7 +10,7 @@ from typing import Any, Dict
 
 from . import layout
 from .problems import Problem, RefusalError
-from .system import read, run
+from .system import PASSWORD_IN_URL, read, run
 
 NVIDIA_LABEL = "NVIDIA CUDA"
 NVIDIA_SOURCE = "sources.list.d/gpufleet-nvidia.sources"
@@ -126,7 +126,7 @@ def write_files(etc: Path, files: dict[str, str | None]) -> bool:
         if content:
             path.parent.mkdir(exist_ok=True)
             # An entry that is copied from the host's own may hold a password.
-            path.touch(0o600 if re.search(r"://[^/\s]*@", content) else 0o644)
+            path.touch(0o600 if PASSWORD_IN_URL.search(content) else 0o644)
             path.write_text(content)
     return changed
 

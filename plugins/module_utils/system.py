@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 NOT_FOUND = 127
 TIMED_OUT = 124
+PASSWORD_IN_URL = re.compile(r"://[^/\s]*@")
 
 
 class Outcome(NamedTuple):
@@ -24,7 +25,7 @@ class Outcome(NamedTuple):
     def tail(self, lines: int = 12) -> str:
         """Return the last words of the program, less any password in a URL."""
         text = "\n".join(f"{self.stdout}\n{self.stderr}".strip().splitlines()[-lines:])
-        return re.sub(r"://[^/\s]*@", "://", text)
+        return PASSWORD_IN_URL.sub("://", text)
 
 
 def run(argv: list[str], timeout: float, env: dict[str, str] | None = None) -> Outcome:

@@ -10,6 +10,7 @@ from typing import Any
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..module_utils.problems import Problem, RefusalError
+from ..module_utils.system import PASSWORD_IN_URL
 from .catalogue import load_yaml
 from .pins import read_pins
 from .stack import VARIABLES
@@ -39,7 +40,6 @@ FORMS = {
     "verify_timeout": (r"[1-9][0-9]{0,5}", "a number of seconds"),
     "tensorflow_extra_packages": (r"[A-Za-z0-9][^\r\n]*", "a list of requirements such as keras==3.5.0"),
 }
-PASSWORD_IN_URL = re.compile(r"://[^/\s]*@")
 
 
 @dataclass(frozen=True)
