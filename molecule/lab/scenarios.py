@@ -79,6 +79,7 @@ def hardship(lab, inventory):
 
 SCENARIOS = {
     "hardship": hardship,
+    "roll": hardship,
     "demo": real,
     "real": real,
     "vendor": vendor,
