@@ -8,9 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
-from urllib.parse import urlsplit
 
 from ..module_utils.problems import Problem, RefusalError
 from ..module_utils.system import Outcome, run
@@ -25,8 +23,8 @@ PATCH_ATTEMPTS = 5
 BINDING_SECONDS = 1
 
 NODE_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
-# With -v, kubectl logs whole responses, and so the pods' environments. Long entries go on in indented lines.
-LOG_ENTRY = re.compile(r"^[IWEF]\d{4} .*(?:\n[ \t].*)*", re.MULTILINE)
+# With -v, kubectl logs whole responses, and so the pods' environments. An entry may take several lines.
+LOG_ENTRY = re.compile(r"^[IWEF]\d{4} .*(?:\n[ \t}].*)*", re.MULTILINE)
 SECRET_OPTION = re.compile(r"(--(?:token|password)[= ])\S+")
 # What the Eviction API may answer, short of evicting, and what that says about the pod. The first match counts.
 EVICTION_DELAYS = {
@@ -201,7 +199,7 @@ class Kubernetes:
             # A StatefulSet may by now have given the name to a pod on another node.
             "deleteOptions": {"preconditions": {"uid": pod.metadata["uid"]}},
         }
-        path = f"{self._server_path}/api/v1/namespaces/{namespace}/pods/{name}/eviction"
+        path = f"/api/v1/namespaces/{namespace}/pods/{name}/eviction"
         with tempfile.NamedTemporaryFile("w", suffix=".json", delete_on_close=False) as body:
             json.dump(eviction, body)
             body.close()
@@ -212,13 +210,6 @@ class Kubernetes:
             if re.search(answer, _words(outcome)):
                 return state
         raise _failure(f"evict the pod {namespace}/{name}", outcome)
-
-    @cached_property
-    def _server_path(self) -> str:
-        """Rancher and other proxies serve a cluster under a path, which --raw leaves out."""
-        server = self._kubectl("config", "view", "--minify", "--output=jsonpath={.clusters[0].cluster.server}")
-        # Inside a pod there is no kubeconfig, so no answer and no path.
-        return urlsplit(server.stdout).path.rstrip("/") if "://" in server.stdout else ""
 
 
 def _asks_for_gpus(container: Resource) -> bool:
@@ -245,7 +236,10 @@ def _is_marked(node: Resource) -> bool:
 
 
 def _is_our_cordon(node: Resource) -> bool:
-    """Our annotation outlives an admin's uncordon, but the server records who set the cordon that is there now."""
+    """Our annotation outlives an admin's uncordon, but the server records who set the cordon that is there now.
+
+    Where somebody has wiped that record, the annotation alone decides.
+    """
     managers = {
         entry.get("manager")
         for entry in node["metadata"].get("managedFields", [])
