@@ -15,6 +15,8 @@ from .problems import Problem, RefusalError
 
 MARK = "gpufleet: "
 PROCESSES = Path("/proc")
+# Debian up to 12 installs it through its alternatives.
+SLURMD_NAMES = ("slurmd", "slurmd-wlm")
 USUAL_FOLDERS = ("/usr/local/bin", "/opt/slurm/bin", "/usr/local/slurm/bin", "/cm/shared/apps/slurm/current/bin")
 CONFIGLESS_COPY = "/run/slurm/conf/slurm.conf"
 # Others, such as SQUEUE_USERS and SLURM_CLUSTERS, would hide jobs.
@@ -237,7 +239,7 @@ def _daemons() -> list[Slurmd]:
     daemons = []
     for process in PROCESSES.glob("[0-9]*"):
         program = Path(re.sub(r" \(deleted\)$", "", system.link_target(process / "exe") or ""))
-        if program.name == "slurmd" and _is_the_hosts_root(process):
+        if program.name in SLURMD_NAMES and _is_the_hosts_root(process):
             arguments = system.read(process / "cmdline").split("\0")[1:]
             ticks = system.first_match(r".*\) (?:\S+ ){19}(\d+)", system.read(process / "stat"))
             if ticks:
