@@ -104,15 +104,21 @@ def explain(node: str, reason: str) -> None:
 def resume(node: str) -> bool:
     """End our drain, and say whether the node is in service. If slurmd stays away, refuse and keep the drain."""
     before = _await_slurmd(node)
-    if before.ours:
-        # RESUME also cancels a requested reboot and returns GPUs that an admin drained, so it is for DOWN alone.
-        _update(node, "State=RESUME" if before.has("DOWN") else "State=UNDRAIN")
-    deadline = time.monotonic() + RETURN_SECONDS
-    after = look(node)
-    while not (after.in_service or after.held) and time.monotonic() < deadline:
-        time.sleep(1)
-        after = look(node)
-    if before.ours and not after.in_service and (not after.held or after.reason == "Not responding"):
+    if not before.ours:
+        return _await_answer(node).in_service
+    if before.has("INVALID_REG"):
+        raise _refusal(
+            f"slurmd found less hardware than Slurm expects, so {node} stays drained (State={before.state}).",
+            "It may have started before the driver. Once nvidia-smi lists every GPU, restart slurmd and run again.",
+        )
+    # RESUME also cancels a requested reboot and returns GPUs that an admin drained, so it is for DOWN alone.
+    _update(node, "State=RESUME" if before.has("DOWN") else "State=UNDRAIN")
+    after = _await_answer(node)
+    if after.reason == "Node unexpectedly rebooted":
+        # Slurm has only now noticed the boot that took place under our drain.
+        _update(node, "State=RESUME")
+        after = _await_answer(node)
+    if not after.in_service and (not after.held or after.reason == "Not responding"):
         # Left under Slurm's own reason, the node would not be ours to resume in the next run.
         _update(node, "State=DRAIN", f"Reason={before.reason}")
         raise _refusal(
@@ -204,6 +210,15 @@ def _await_slurmd(name: str) -> Node:
                     "See `systemctl status slurmd`, start it, and run again.",
                 )
         time.sleep(1)
+
+
+def _await_answer(name: str) -> Node:
+    deadline = time.monotonic() + RETURN_SECONDS
+    node = look(name)
+    while not (node.in_service or node.held) and time.monotonic() < deadline:
+        time.sleep(1)
+        node = look(name)
+    return node
 
 
 def _marked(reason: str) -> str:

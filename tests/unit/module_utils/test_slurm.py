@@ -89,6 +89,20 @@ def test_resume_waits_for_the_new_slurmd_to_register(controller, run_slurmd, mon
     assert controller.updates == [("State=RESUME",)]
 
 
+@pytest.mark.parametrize(("reason", "resumed"), [("Node unexpectedly rebooted", True), ("bad fan", False)])
+def test_a_node_that_goes_down_just_after_the_resume(controller, run_slurmd, reason, resumed):
+    run_slurmd()
+    controller.listings = [shown("IDLE+DRAIN", OURS), shown("DOWN", reason), shown("IDLE")]
+    assert slurm.resume("gpu1") is resumed
+    assert (("State=RESUME",) in controller.updates) is resumed
+
+
+def test_since_23_02_a_missing_gpu_replaces_any_reason(controller):
+    reason = "gres/gpu count reported lower than configured (0 < 8)"
+    controller.listings = [shown("IDLE+DRAIN+INVALID_REG", reason)]
+    assert (slurm.resume("gpu1"), slurm.look("gpu1").reason, controller.updates) == (False, reason, [])
+
+
 @pytest.mark.parametrize("after", [("IDLE*",), ("IDLE+NOT_RESPONDING",), ("DOWN*", "Not responding")])
 def test_a_node_that_never_answers_stays_ours(controller, run_slurmd, after):
     run_slurmd()
