@@ -6,7 +6,7 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 PYTHON ?= python3
 TOOLS := .venv/.installed
 
-.PHONY: demo test code lint unit sanity scenario-% sweep hardship catalogue bench clean lab-tools browser
+.PHONY: demo test code lint unit sanity scenario-% sweep hardship roll offline catalogue bench clean lab-tools browser
 
 demo: $(TOOLS) lab-tools
 	python -m lab create demo
@@ -40,6 +40,10 @@ sweep: scenario-sweep
 
 hardship: scenario-hardship
 
+roll: scenario-roll
+
+offline: scenario-offline
+
 catalogue: $(TOOLS)
 	python -m tools.refresh_catalogue
 	python -m tools.compatibility_table
@@ -48,7 +52,7 @@ bench: $(TOOLS)
 	python benchmarks/unchanged_run.py .lab/gpu_hosts
 
 clean:
-	if [ -d .lab ]; then python -m lab destroy demo default hardship kernel real sweep vendor; fi
+	if [ -d .lab ]; then python -m lab destroy demo default hardship kernel offline real roll sweep vendor; fi
 	rm -rf .lab reports
 
 $(TOOLS): requirements.txt tests/requirements.txt
@@ -57,8 +61,8 @@ $(TOOLS): requirements.txt tests/requirements.txt
 	touch $@
 
 lab-tools:
-	@for tool in podman runc mmdebstrap apt-ftparchive ssh git pgrep; do command -v $$tool >/dev/null || missing=1; done; \
-	[ -z "$$missing" ] || { apt-get update; apt-get install -y podman runc mmdebstrap apt-utils debian-archive-keyring openssh-client git procps; }
+	@for tool in podman runc mmdebstrap apt-ftparchive ssh git pgrep ip; do command -v $$tool >/dev/null || missing=1; done; \
+	[ -z "$$missing" ] || { apt-get update; apt-get install -y podman runc mmdebstrap apt-utils debian-archive-keyring openssh-client git procps iproute2; }
 
 # For the tests of report.html. Ubuntu has Chromium only as a snap.
 browser:

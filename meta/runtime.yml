@@ -22,3 +22,5 @@ plugin_routing:
       action_plugin: gpufleet.stack.in_run
     stage_download:
       action_plugin: gpufleet.stack.in_run
+    way_back:
+      action_plugin: gpufleet.stack.in_run

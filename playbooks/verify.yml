@@ -1,13 +1,12 @@
 ---
-- name: Verify the GPU hosts
-  hosts: all
-  gather_facts: "{{ lookup('gpufleet.stack.require_hosts') }}"
-  become: true
-  vars:
-    gpufleet_reported: true
-    gpufleet_playbook: verify
-  roles:
-    - gpufleet.stack.verify
-  tasks:
-    - name: Hold the hosts against each other
-      ansible.builtin.import_tasks: tasks/compare.yml
+- name: Verify the hosts that need no drain
+  ansible.builtin.import_playbook: roll/ahead.yml
+  vars: {gpufleet_playbook: verify}
+
+- name: Drain and verify the others in batches
+  ansible.builtin.import_playbook: roll/wave.yml
+  vars: {gpufleet_playbook: verify, gpufleet_wave: batches}
+
+- name: Judge the hosts
+  ansible.builtin.import_playbook: roll/settle.yml
+  vars: {gpufleet_playbook: verify}

@@ -27,10 +27,10 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_for(port):
+def wait_for(port, address="127.0.0.1"):
     for _attempt in range(600):
         with socket.socket() as client:
-            if client.connect_ex(("127.0.0.1", port)) == 0:
+            if client.connect_ex((address, port)) == 0:
                 return
         time.sleep(0.1)
     raise TimeoutError(f"nothing listens on port {port}")
@@ -65,20 +65,22 @@ class Lab:
     def host(self, name):
         return LabHost(self, name)
 
-    def run_container(self, name, *arguments, command=("run", "--detach")):
+    def run_container(self, name, *arguments, command=("run", "--detach"), network="host"):
         (self.folder / name).mkdir(parents=True, exist_ok=True)
-        options = [f"--cidfile={self.folder / name / 'id'}", f"--label={self.label}", "--network=host", *limits()]
+        options = [f"--cidfile={self.folder / name / 'id'}", f"--label={self.label}", f"--network={network}", *limits()]
         podman(*command, *options, *arguments)
 
-    def start(self, name, image, real_gpu=False, options=(), as_container=False):
+    def start(self, name, image, real_gpu=False, options=(), as_container=False, network=None):
+        """With a closed network, the host can reach nothing but this machine's end of that."""
         host, port = self.host(name), free_port()
         for folder in ("pci", "modules", "ssh"):
             (host.folder / folder).mkdir(parents=True)
         (host.folder / "port").write_text(str(port))
+        (host.folder / "address").write_text(network.hosts_end if network else "127.0.0.1")
         shutil.copy(STATE / "host_key", host.folder / "ssh")
         shutil.copy(STATE / "key.pub", host.folder / "ssh")
         (host.folder / "ssh/lab.conf").write_text(
-            f"ListenAddress 127.0.0.1:{port}\nHostKey /etc/ssh/sshd_config.d/host_key\n"
+            f"ListenAddress {host.address}:{port}\nHostKey /etc/ssh/sshd_config.d/host_key\n"
             "AuthorizedKeysFile /etc/ssh/sshd_config.d/key.pub\nStrictModes no\n"
         )
         # Without these mounts the host would see this machine's own devices and modules.
@@ -87,7 +89,16 @@ class Lab:
         ssh = f"--volume={host.folder}/ssh:/etc/ssh/sshd_config.d"
         # Root on a real host can look into every process.
         machine = ["--systemd=always", f"--hostname={name}", "--pids-limit=-1", "--cap-add=SYS_PTRACE"]
-        self.run_container(name, *machine, ssh, *devices, *options, image, command=["create"])
+        self.run_container(
+            name,
+            *machine,
+            ssh,
+            *devices,
+            *options,
+            image,
+            command=["create"],
+            network=network.option if network else "host",
+        )
         host.power_on(as_container or real_gpu)
         return host
 
@@ -95,7 +106,11 @@ class Lab:
         """Groups maps a group's name to its hosts and its variables."""
         lines = []
         for group, (hosts, group_variables) in groups.items():
-            lines += [f"[{group}]", *(f"{host.name} ansible_port={host.port}" for host in hosts), ""]
+            lines += [
+                f"[{group}]",
+                *(f"{host.name} ansible_host={host.address} ansible_port={host.port}" for host in hosts),
+                "",
+            ]
             lines += [f"[{group}:vars]", *_ini(group_variables), ""]
         connection = {
             "ansible_host": "127.0.0.1",
@@ -139,6 +154,10 @@ class LabHost:
         return int((self.folder / "port").read_text())
 
     @property
+    def address(self):
+        return (self.folder / "address").read_text()
+
+    @property
     def container(self):
         return (self.folder / "id").read_text()
 
@@ -151,7 +170,7 @@ class LabHost:
 
     def ssh(self, command):
         """Run a command as the ordinary user, with no login shell."""
-        argv = ["ssh", *ssh_options(), "-i", STATE / "key", "-p", str(self.port), "ops@127.0.0.1", command]
+        argv = ["ssh", *ssh_options(), "-i", STATE / "key", "-p", str(self.port), f"ops@{self.address}", command]
         return subprocess.run(argv, check=True, text=True, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL).stdout
 
     def enter(self, script, namespaces=("--mount", "--pid")):
@@ -167,7 +186,7 @@ class LabHost:
         if not as_container:
             self.as_machine(POSE_AS_MACHINE)
         podman("start", self.container)
-        wait_for(self.port)
+        wait_for(self.port, self.address)
 
     def snapshot(self):
         """Return an image of its disk, which goes with the lab."""

@@ -40,6 +40,11 @@ class Run:
         return self.host["status"], [problem["code"] for problem in self.host["problems"]], self.code == 0
 
     @property
+    def outcomes(self):
+        """Each host's status and problem codes."""
+        return {name: (host["status"], *(p["code"] for p in host["problems"])) for name, host in self.hosts.items()}
+
+    @property
     def said(self):
         return " ".join(f"{problem['message']} {problem['fix']}" for problem in self.host["problems"])
 
@@ -54,9 +59,9 @@ def user_environment(**settings):
 
 
 @contextmanager
-def under_way(inventory, **variables):
-    """Start site.yml, and kill it with all its workers at the end of the block."""
-    argv = ["ansible-playbook", CHECKOUT / "site.yml", "-i", inventory, "-e", json.dumps(variables)]
+def under_way(inventory, *options, playbook=CHECKOUT / "site.yml", **variables):
+    """Start a playbook, and kill it with all its workers at the end of the block."""
+    argv = ["ansible-playbook", playbook, "-i", inventory, "-e", json.dumps(variables), *options]
     environment = user_environment(ANSIBLE_CONFIG=str(CHECKOUT / "ansible.cfg"), PYTHONUNBUFFERED="1")
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with tempfile.TemporaryDirectory() as folder, subprocess.Popen(argv, cwd=folder, env=environment, **streams) as run:
@@ -106,4 +111,7 @@ VERIFIED = ("verified", [], True)
 UNVERIFIED = ("unverified", [], True)
 AUDIT, VERIFY, PLAN, LOCK, UNINSTALL = (
     CHECKOUT / f"playbooks/{name}.yml" for name in ("audit", "verify", "plan", "lock", "uninstall")
+)
+UPGRADE, ROLLBACK, EXPORT, BUNDLE = (
+    CHECKOUT / f"playbooks/{name}.yml" for name in ("upgrade", "rollback", "export", "bundle")
 )

@@ -10,20 +10,31 @@ from .vm.scenario import kernel
 GPU = {"nvidia_driver_source": "preinstalled"} if REAL_GPU else {"gpu_required": False}
 
 
-def real(lab, inventory):
+def real_pins(tarball_at):
     """Debian 12 with Debian's driver and toolkit, NVIDIA's cuDNN and TensorFlow from PyPI."""
     tarball, sha256 = real_cudnn.tarball()
-    pins = {
+    return {
         **({} if REAL_GPU else {"nvidia_driver_version": "535", "nvidia_driver_source": "distro"}),
         "cuda_version": "11.8",
         "cuda_source": "distro",
         "cudnn_version": "8.6",
-        "cudnn_tarball": f"file:///srv/{tarball.name}",
+        "cudnn_tarball": f"{tarball_at}/{tarball.name}",
         "cudnn_sha256": sha256,
         "tensorflow_version": "2.13",
+        **GPU,
     }
+
+
+def real(lab, inventory):
+    tarball = real_cudnn.tarball()[0]
     box = lab.start("debian12", image("bare"), REAL_GPU, [f"--volume={tarball}:/srv/{tarball.name}:ro"])
-    lab.write_inventory(inventory, {"gpu": ([box], {**pins, **GPU})}, {})
+    lab.write_inventory(inventory, {"gpu": ([box], real_pins("file:///srv"))}, {})
+
+
+def offline(lab, inventory):
+    """Each test starts its host, on a closed network."""
+    lab.folder.mkdir(parents=True, exist_ok=True)
+    lab.write_inventory(inventory, {}, {})
 
 
 def vendor(lab, inventory):
@@ -81,6 +92,7 @@ SCENARIOS = {
     "hardship": hardship,
     "roll": hardship,
     "demo": real,
+    "offline": offline,
     "real": real,
     "vendor": vendor,
     "sweep": sweep,

@@ -3,21 +3,19 @@
 It lies beside the playbooks so that it loads with no configuration, and being a callback it runs when every host fails.
 """
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from ansible import context
 from ansible.plugins.callback import CallbackBase
 from ansible.template import Templar
-from ansible_collections.gpufleet.stack.plugins.module_utils.problems import Problem
 from ansible_collections.gpufleet.stack.plugins.plugin_utils import report, report_files
+from ansible_collections.gpufleet.stack.plugins.plugin_utils.failures import entry_in, outcome_of, task_problem
 from ansible_collections.gpufleet.stack.plugins.plugin_utils.report_html import page
 from ansible_collections.gpufleet.stack.plugins.plugin_utils.report_junit import junit
 from ansible_collections.gpufleet.stack.plugins.plugin_utils.report_metrics import metrics
 from ansible_collections.gpufleet.stack.plugins.plugin_utils.review import review
 from ansible_collections.gpufleet.stack.plugins.plugin_utils.variables import OPTIONS
-from ansible_collections.gpufleet.stack.plugins.plugin_utils.verdict import of_refusal
 
 UNFINISHED = {"code": "unfinished", "message": "The run ended before this host was done.", "fix": "Run again."}
 
@@ -63,10 +61,10 @@ class CallbackModule(CallbackBase):
             self.hosts[result.host.name].update(fields)
 
     def _take_findings(self, result: Any) -> None:
-        self._update(result, **_entry(result))
+        self._update(result, **entry_in(result.result))
         if self.in_our_play and (more := result.result.get("gpufleet_more")):
             entry = self.hosts[result.host.name]
-            entry.update({key: [*entry[key], *more.get(key, [])] for key in ("problems", "checks")})
+            entry.update({key: [*entry[key], *more.get(key, [])] for key in ("problems", "checks", "notices")})
             if more.get("problems"):
                 entry["status"] = "failed"
 
@@ -74,19 +72,17 @@ class CallbackModule(CallbackBase):
         self._take_findings(result)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
-        if _entry(result) or "gpufleet_more" in result.result:
+        if entry_in(result.result) or "gpufleet_more" in result.result:
             self._take_findings(result)
         elif not ignore_errors:
-            problems = _failure(result).get("problems") or [
-                _task_problem("task_failed", result, "Mend the cause, and run again.")
-            ]
             # Such a task runs before any other has changed what is live on the host.
             before_changes = bool(result.task.get_vars().get("gpufleet_before_changes"))
-            outcome = of_refusal(tuple(Problem(**problem) for problem in problems), before_changes)
-            self._update(result, status=outcome.status, problems=list(map(asdict, outcome.problems)))
+            self._update(result, **outcome_of(result.task.name, result.result, before_changes))
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
-        problem = _task_problem("unreachable", result, "Check the host and its SSH settings, and run again.")
+        problem = task_problem(
+            "unreachable", result.task.name, result.result, "Check the host and its SSH settings, and run again."
+        )
         self._update(result, status="unreachable", problems=[problem])
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
@@ -124,23 +120,3 @@ class CallbackModule(CallbackBase):
 def _first_entry(host: Any) -> report.Entry:
     groups = sorted(group.name for group in host.get_groups() if group.name not in ("all", "ungrouped"))
     return {**report.blank_entry(), "groups": groups}
-
-
-def _entry(result: Any) -> Any:
-    """The plan of a host that fails keeps it out of sight, in the diff."""
-    diff = result.result.get("diff")
-    return result.result.get("gpufleet_report") or (diff.get("gpufleet_report", {}) if isinstance(diff, dict) else {})
-
-
-def _failure(result: Any) -> Any:
-    """Return the result of the task, or of the item of its loop that failed."""
-    items = result.result.get("results", [])
-    return next((item for item in items if isinstance(item, dict) and item.get("failed")), result.result)
-
-
-def _task_problem(code: str, result: Any, fix: str) -> dict[str, str]:
-    failure = _failure(result)
-    lines = f"{failure.get('stderr') or failure.get('msg', '')}".strip().splitlines()
-    # A traceback names its cause in the last line.
-    cause = lines[-1:] if "Traceback (most recent call last):" in lines else lines[-8:]
-    return {"code": code, "message": f"{result.task.name}: {' '.join(' '.join(cause).split())}", "fix": fix}

@@ -13,6 +13,7 @@ from ..plugin_utils.locked_stack import locked_stack
 from ..plugin_utils.lockfile import Entry, describe, kind_of, lock_text, read_lock
 from ..plugin_utils.planner import require_plannable
 from ..plugin_utils.probing import InventoryAction
+from ..plugin_utils.rehearsal import Rehearsal
 from ..plugin_utils.report_files import write_file
 from ..plugin_utils.variables import ROLES
 
@@ -73,7 +74,7 @@ class ActionModule(InventoryAction):
 
     def _collect(self) -> dict[str, Any]:
         host = self._host()
-        entry = lock_entry(host, stack_to_lock(host), self.rehearsal(host))
+        entry = lock_entry(host, stack_to_lock(host), Rehearsal(host, self.call_in_run, self.find_file))
         exact = summary(locked_stack(replace(host, lock=entry), ROLES))
         return {"kind": json.dumps(kind_of(host), sort_keys=True), "entry": json.dumps(entry), "stack": exact}
 

@@ -9,9 +9,9 @@ from ..plugin_utils.activation import reboot_forecast
 from ..plugin_utils.audit import audit
 from ..plugin_utils.comparison import rates
 from ..plugin_utils.host import Host
-from ..plugin_utils.lockfile import describe, entry_for, kind_of, read_lock
-from ..plugin_utils.planner import Plan, make_plan, require_known_platform
-from ..plugin_utils.probing import InventoryAction
+from ..plugin_utils.lockfile import describe, kind_of
+from ..plugin_utils.planner import Plan
+from ..plugin_utils.planning import PlanningAction
 from ..plugin_utils.reasons import Reasons
 from ..plugin_utils.report import host_entry
 from ..plugin_utils.report_files import report_folder
@@ -19,8 +19,20 @@ from ..plugin_utils.settings import Settings
 from ..plugin_utils.stack import Stack
 from ..plugin_utils.steps import Steps
 from ..plugin_utils.steps_verify import sources_to_copy
+from ..plugin_utils.turns import (
+    folders_at_risk,
+    is_resumed,
+    kind,
+    needs_drain,
+    reboot_of,
+    refusal_without_reboot,
+    schedulers_of,
+    takes_a_turn,
+    unfinished,
+)
 from ..plugin_utils.variables import ROLES
 from ..plugin_utils.verdict import Verdict
+from ..plugin_utils.way_back import require_way_back, to_keep
 
 STAGES = ["plan", "audit", "replan", "idle", "confirm", "activate", "conclude"]
 ARGUMENTS = {
@@ -31,50 +43,92 @@ ARGUMENTS = {
 }
 
 
-class ActionModule(InventoryAction):
-    # The last look at the host, for the report.
-    seen: Host | None = None
-
+class ActionModule(PlanningAction):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         arguments = self.validate_argument_spec(ARGUMENTS)[1]
         stage, roles = arguments["stage"], arguments["roles"]
-        result: dict[str, Any] = {"changed": False, "roles": roles, "pending": []}
+        result: dict[str, Any] = {"changed": False, "roles": roles, "pending": [], "turn": None}
         plan, opening = None, stage in ("plan", "audit")
         try:
             in_our_playbook = bool(self.task_vars.get("gpufleet_reported"))
             settings = self.settings(check_inventory=opening, whole_inventory=in_our_playbook)
+            settings = replace(settings, pin_problems=()) if self.goes_back else settings
             if opening and in_our_playbook:
                 _require_writable(settings)
             if stage == "audit":
-                plan = make_plan(self._with_its_lock(self._look(settings, roles, activity=False)), roles)
+                plan = self.plan_for(self.look(settings, roles, activity=False), roles)
                 outcome, result["changes"] = audit(plan), plan.todo
             else:
                 plan = self._open(settings, roles, arguments["reverify"]) if opening else self._plan(settings, roles)
                 outcome = self._prepare(plan, arguments, result)
         except RefusalError as refusal:
             outcome = verdict.of_refusal(self.located(refusal.problems), opening or stage == "replan")
+            left = unfinished(self.seen) if self.seen and not self.turn else []
+            outcome = replace(outcome, problems=(*outcome.problems, *left))
         finally:
-            if not result["pending"]:
+            if not result["pending"] and not self.turn:
                 self.release_host()
-        entry = host_entry(self.seen, plan, outcome, result.get("changes", []) if opening else None)
+        changes = result.get("changes", []) if opening and not self.turn else None
+        entry = host_entry(self.seen, plan, outcome, changes, in_turn=bool(self.turn or result["turn"]))
         entry.update({"plan": result.pop("review")} if "review" in result else {})
         if outcome.problems:
             # --check fails only for a host that is refused.
             failed = not self._task.check_mode or outcome.status == "refused"
-            result = {"failed": failed, "pending": [], **RefusalError(*outcome.problems).result()}
+            result = {"failed": failed, "pending": [], "turn": None, **RefusalError(*outcome.problems).result()}
             if failed:
+                is_applied = bool(plan and not plan.todo and not plan.awaits_reboot)
                 # Ansible prints all of a failed result but its diff, and an entry has hundreds of lines.
-                return {**result, "diff": {"gpufleet_report": entry}}
+                return {**result, "diff": {"gpufleet_report": entry, "is_applied": is_applied}}
         facts = {**self.facts, "gpufleet_rates": rates(plan.host, outcome.checks) if plan else []}
         return {**result, "ansible_facts": facts, "gpufleet_report": entry}
+
+    def _takes_a_turn(self, plan: Plan) -> bool:
+        """In the first play of a roll, such a host only fetches what its turn will need."""
+        is_ahead = bool(self.task_vars.get("gpufleet_ahead_of_turns")) and not self._task.check_mode
+        return is_ahead and takes_a_turn(plan, self.playbook)
+
+    def _ahead_of_turn(self, plan: Plan, roles: list[str], result: dict[str, Any]) -> Verdict:
+        if self.playbook == "upgrade" and not is_resumed(plan.host, self.playbook):
+            # It would fail its checks, and stop the roll, whatever the change.
+            if (sick := verdict.with_health(plan, Verdict())).problems:
+                return sick
+            require_way_back(plan.host, plan.steps)
+        if self.playbook != "verify" and (refusal := refusal_without_reboot(plan)):
+            raise RefusalError(refusal)
+        # What dpkg has left undone may be the driver's, and waits for the drain.
+        fetches = self.playbook != "verify" and not plan.steps["preflight"].details["repair"]
+        working = {role: steps for role, steps in plan.steps.items() if steps.todo and fetches}
+        rehearsal = self.rehearsal(plan.host)
+        result.update(rehearsal.of(working, may_repair=False), bundle=rehearsal.to_stage)
+        result.update(_for_roles(plan, working, verifies=False))
+        transactions = {role: found for role, steps in working.items() if (found := steps.details.get("apt"))}
+        drains = needs_drain(plan, self.playbook)
+        result["turn"] = {
+            "roles": roles,
+            "kind": None if self.playbook == "verify" else kind(plan),
+            "resumed": is_resumed(plan.host, self.playbook),
+            "busy": bool(plan.host.occupants.users),
+            "drains": drains,
+            "reboots": self.playbook != "verify" and plan.host.settings["gpu_allow_reboot"] and reboot_of(plan) != "no",
+            "folders": folders_at_risk(plan),
+            "schedulers": schedulers_of(plan.host) if drains else [],
+            "prepared": {role: found["version"] for role, found in transactions.items() if found["version"]},
+        }
+        result["prefetch"] = _all_at_once(list(transactions.values()))
+        return Verdict()
 
     def _prepare(self, plan: Plan, arguments: dict[str, Any], result: dict[str, Any]) -> Verdict:
         """Judge the host, and fill the result with what the roles' tasks read."""
         stage, roles, check_mode = arguments["stage"], arguments["roles"], self._task.check_mode
+        if stage in ("plan", "replan") and self._takes_a_turn(plan):
+            return self._ahead_of_turn(plan, roles, result)
         outcome = verdict.judge(plan, stage, roles, arguments["reverify"], arguments["packages_of"])
         # A plan shows what a host that is at work is waiting for.
         waits = outcome.status == "busy" or any(p.code in ("node_in_service", "gpu_busy") for p in outcome.problems)
+        if check_mode and waits and self.playbook in ("upgrade", "rollback") and plan.todo:
+            # A roll would drain the host.
+            outcome = Verdict("drifted")
         goes_on = not outcome.status or (check_mode and waits)
         changes, verifies = goes_on and roles != ["verify"], goes_on and "verify" in roles
         working = {
@@ -84,9 +138,10 @@ class ActionModule(InventoryAction):
         }
         rehearsal, samples = self.rehearsal(plan.host), plan.job["samples"] or {}
         result.update(rehearsal.of(working if stage in ("plan", "replan") else {}, may_repair=stage == "plan"))
-        if verifies and ("file" in samples or ("url" in samples and working and not result["deferred"])):
+        checks_url = plan.host.settings["gpu_bundle"] or (working and not result["deferred"])
+        if verifies and ("file" in samples or ("url" in samples and checks_url)):
             rehearsal.downloads([samples])
-        result.update(_for_roles(plan, working, verifies))
+        result.update(_for_roles(plan, working, verifies), bundle=rehearsal.to_stage)
         if stage == "confirm" and not arguments["packages_of"]:
             allowed = verdict.may_verify(plan, roles)
             result["verify"] = {"job": plan.job, "sources": sources_to_copy(plan.host), "allowed": allowed}
@@ -95,15 +150,11 @@ class ActionModule(InventoryAction):
             return _stop_at_plan(plan, result, outcome)
         return outcome
 
-    def _look(self, settings: Settings, roles: list[str], activity: bool) -> Host:
-        self.seen = self.host(settings, bool(self.task_vars.get("gpufleet_reported")) or len(roles) > 1, activity)
-        return self.seen
-
     def _plan(self, settings: Settings, roles: list[str]) -> Plan:
-        host = self._look(settings, roles, activity=True)
+        host = self.look(settings, roles, activity=True)
         if (other := self._other_run(host)) and not self._task.check_mode:
             raise RefusalError(taken_by(other))
-        return make_plan(self._with_its_lock(host), roles)
+        return self.plan_for(host, roles)
 
     def _other_run(self, host: Host) -> dict[str, Any] | None:
         claim = host.probe["claim"]
@@ -111,30 +162,23 @@ class ActionModule(InventoryAction):
 
     def _open(self, settings: Settings, roles: list[str], reverify: bool) -> Plan:
         """A host with nothing to do costs one module call. Any other is claimed, and then looked at closely."""
-        host, may_claim = self._look(settings, roles, activity=False), not self._task.check_mode
+        host, may_claim = self.look(settings, roles, activity=False), not self._task.check_mode
         if may_claim and self._other_run(host) and not settings.pin_problems:
             self.claim_host(host)
-            host = self._look(settings, roles, activity=False)
-        plan = make_plan(self._with_its_lock(host), roles)
+            host = self.look(settings, roles, activity=False)
+        plan = self.plan_for(host, roles)
         outcome = verdict.at_start(plan, roles, reverify)
-        if outcome.status and not plan.awaits_reboot:
+        if outcome.status and not plan.awaits_reboot and not self._takes_a_turn(plan):
             return plan
         if may_claim:
             needs_apt = any(steps.packages or steps.details.get("repair") for steps in plan.steps.values())
             self.claim_host(host, wait_for_apt=needs_apt and roles != ["verify"])
         return self._plan(settings, roles)
 
-    def _with_its_lock(self, host: Host) -> Host:
-        path = self.lock_path(host.settings)
-        if not path or host.settings.pin_problems or not (host.settings["gpu_lock_file"] or os.path.lexists(path)):
-            return host
-        require_known_platform(host)
-        return replace(host, lock=entry_for(host, read_lock(path), path))
-
     def _review(self, plan: Plan, result: dict[str, Any]) -> dict[str, Any]:
         return {
             "kind": describe(kind_of(plan.host)),
-            "versions": Reasons(plan.host, _exact(plan), self.origins).rows(),
+            "versions": [] if plan.host.way_back else Reasons(plan.host, _exact(plan), self.origins).rows(),
             "download_bytes": result["download_bytes"],
             "partial": result["deferred"],
             "reboot": reboot_forecast(plan.host, plan.steps.get("nvidia_driver", Steps())),
@@ -174,9 +218,23 @@ def _for_roles(plan: Plan, working: dict[str, Steps], verifies: bool) -> dict[st
         },
         "spare_services": plan.host.occupants.needs_calm,
         "patience": plan.host.settings["gpu_wait_timeout"],
+        "way_back": to_keep(plan.host, working),
         "keep": plan.host.settings["gpu_keep_old_versions"],
         "pending": [*working, *(["verify"] if verifies else [])],
         "changes": [*(line for steps in working.values() for line in steps.todo), *(f"remove {n}" for n in removals)],
+    }
+
+
+def _all_at_once(transactions: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """Return one transaction to download, as each was rehearsed on top of those before it."""
+    if not transactions:
+        return None
+    return {
+        **transactions[0],
+        "role": "preflight",
+        "arguments": [argument for own in transactions for argument in own["arguments"]],
+        "installs": {name: version for own in transactions for name, version in own["installs"].items()},
+        "download_bytes": sum(own["download_bytes"] for own in transactions),
     }
 
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Any
 
+from . import layout
 from .apt_container_toolkit import select_container_toolkit
 from .apt_scratch import ScratchApt, Simulation
 from .apt_selection import Selection, held_to, require_locked, select_driver, select_toolkit
 from .packages import DKMS_NAME, LOOSE_DRIVER_NAME, PREBUILT_MODULE_NAME, Package, is_driver_package, is_toolkit_package
-from .problems import Problem, RefusalError
-from .system import run
+from .problems import Problem, RefusalError, collected
 from .versions import upstream
 
 
@@ -19,7 +19,7 @@ class Rehearsal:
 
     def __init__(self, apt: ScratchApt, packages: list[Package]) -> None:
         self.apt, self.packages = apt, packages
-        self.native = run(["dpkg", "--print-architecture"], 30).stdout.strip()
+        self.native = apt.native
         self.installed = {
             p.name if p.architecture in (self.native, "all") else f"{p.name}:{p.architecture}": p for p in self.packages
         }
@@ -48,12 +48,16 @@ class Rehearsal:
         self.arguments += exact
         self.done = total
         records = self.apt.records([f"{name}={version}" for name, version in own.installs.items()])
+        is_driver, touched = request["role"] == "nvidia_driver", [*own.installs, *own.removes]
         by_name = {record["Package"]: record for record in records}.values()
         return {
             "role": request["role"],
             "version": selection.version,
             "arguments": exact,
-            "components": selection.requested if request["role"] == "cuda" else {},
+            "isolated": bool(self.apt.sources.get("only")),
+            "driver_sources": dict.fromkeys(selection.requested.values(), request["source"]) if is_driver else {},
+            "replaced": {name: self.installed[name].kilobytes for name in touched if name in self.installed},
+            "requested": selection.requested,
             "installs": own.installs,
             "removes": own.removes,
             "download_bytes": sum(int(record.get("Size", 0)) for record in by_name),
@@ -85,6 +89,8 @@ class Rehearsal:
     def _select(self, request: dict[str, Any]) -> Selection:
         if not request["packages"]:
             return Selection(None, {}, {})
+        if request["exact"]:
+            return Selection(request["version"], request["exact"], request["exact"])
         require_locked(self.apt, request["locked"])
         if request["role"] == "nvidia_driver":
             return held_to(self.apt, request, select_driver(self.apt, request, self.packages, self.native))
@@ -176,3 +182,21 @@ class Rehearsal:
     def _belongs_to_driver(self, name: str) -> bool:
         package = self.installed[name]
         return is_driver_package(package.name, package.version) or bool(PREBUILT_MODULE_NAME.match(name))
+
+
+def lifted_holds(requests: list[dict[str, Any]]) -> list[str]:
+    """Toolkits share a few packages, which a new one may have to upgrade."""
+    return [layout.CUDA_HOLD for request in requests if request["role"] == "cuda" and request["packages"]]
+
+
+def rehearse(apt: ScratchApt, packages: list[Package], requests: list[dict[str, Any]]) -> dict[str, Any]:
+    rehearsal, transactions = Rehearsal(apt, packages), {}
+    problems: list[Problem] = []
+    for request in requests:
+        with collected(problems):
+            # Without the driver that was refused, a toolkit would seem to bring one of its own.
+            checked = {**request, "protect_driver": request["protect_driver"] and not problems}
+            transactions[request["role"]] = rehearsal.add(checked)
+    if problems:
+        raise RefusalError(*problems)
+    return {"transactions": transactions, "disable": apt.sources["disable"]}

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from . import apt_sources
 from .apt_entries import NVIDIAS, blamed
+from .apt_isolation import write_repositories
 from .apt_mirror import LAST_MIRROR
 from .downloads import retried
 from .problems import Problem, RefusalError
@@ -22,6 +23,8 @@ BEYOND_RETRY = re.compile(r"NO_PUBKEY|EXPKEYSIG|Missing key|not bound|Conflictin
 FORCING_PRIORITY = 1000
 # A pin in the inventory takes the place of these.
 SUPERSEDED_PINS = re.compile(r"gpufleet|^nvidia-driver-pin")
+# In another host's root, what makes apt see that host.
+FOREIGN_SETTINGS = "gpufleet-apt.conf"
 
 
 class Offer(NamedTuple):
@@ -35,19 +38,22 @@ class Simulation(NamedTuple):
 
 
 class ScratchApt:
-    def __init__(self, folder: Path, sources: dict[str, Any], lifted_holds: list[str], bare: bool = False) -> None:
-        """With bare, apt takes the host for one that has no package at all."""
-        self.etc = folder / "etc"
+    def __init__(
+        self, folder: Path, sources: dict[str, Any], lifted_holds: list[str], bare: bool = False, root: Path = Path("/")
+    ) -> None:
+        """With bare, apt takes the host for one that has no package at all. Root may hold another host's state."""
+        self.etc, self.hosts_etc, only = folder / "etc", root / "etc/apt", sources.get("only")
         folder.chmod(0o755)
         for name in ("sources.list.d", "preferences.d"):
             (self.etc / name).mkdir(parents=True)
-            for path in Path("/etc/apt", name).glob("*"):
-                if path.is_file() and str(path) not in lifted_holds:
+            for path in (self.hosts_etc / name).glob("*") if not only or name == "preferences.d" else ():
+                if path.is_file() and f"/{path.relative_to(root)}" not in lifted_holds:
                     (self.etc / name / path.name).symlink_to(path)
-        for name in ("sources.list", LAST_MIRROR):
-            (self.etc / name).symlink_to(f"/etc/apt/{name}")
+        for name in () if only else ("sources.list", LAST_MIRROR):
+            (self.etc / name).symlink_to(self.hosts_etc / name)
         (folder / "no-packages").touch()
-        shutil.copytree("/var/lib/apt/lists", folder / "lists", ignore=shutil.ignore_patterns("lock", "partial"))
+        unwanted = shutil.ignore_patterns("*" if only else "lock", "partial")
+        shutil.copytree(root / "var/lib/apt/lists", folder / "lists", ignore=unwanted)
         (folder / "archives/partial").mkdir(parents=True)
         (folder / "apt.conf").write_text(
             f'Dir::State::Lists "{folder}/lists"; Dir::Cache "{folder}"; Dir::Cache::pkgcache "pkgcache.bin";\n'
@@ -55,21 +61,27 @@ class ScratchApt:
             f'Dir::Etc::PreferencesParts "{self.etc}/preferences.d"; Dir::Log "{folder}";\n'
             f'Dir::Etc::SourceList "{self.etc}/sources.list";\n'
             # Update hooks write to the host.
-            "#clear APT::Update;\n" + (f'Dir::State::status "{folder}/no-packages";\n' if bare else "")
+            "#clear APT::Update;\n"
+            + read(root / FOREIGN_SETTINGS)
+            + (f'Dir::State::status "{folder}/no-packages";\n' if bare else "")
         )
         self.options = ["--config-file", str(folder / "apt.conf")]
         self.prefer({})
         self.sources = {**sources, "disable": []}
-        self._write_sources()
+        if only:
+            (self.etc / "sources.list.d/only.sources").write_text(write_repositories(folder, only, sources["local"]))
+        else:
+            self._write_sources()
         retried(self._update)
         labels = {"nvidia": apt_sources.NVIDIA_LABEL, "local_repo": apt_sources.LOCAL_LABEL}
         self.source_of_index = {index: source for source, label in labels.items() for index in self._indexes(label)}
-        if sources["nvidia"] and "nvidia" not in self.source_of_index.values():
+        if sources["nvidia"] and not only and "nvidia" not in self.source_of_index.values():
             message = f"The repository {sources['repository']['url']} lacks the label '{apt_sources.NVIDIA_LABEL}'."
             raise RefusalError(
                 Problem("repository_unlabelled", message, "Publish the mirror with NVIDIA's Label field.")
             )
-        self.names = set(self._run("apt-cache", "pkgnames").stdout.split())
+        self.names = set(self.run("apt-cache", "pkgnames").stdout.split())
+        self.native = self.run("apt-config", "dump", "--format=%v", "APT::Architecture").stdout.strip()
 
     def _write_sources(self) -> None:
         apt_sources.write_files(self.etc, apt_sources.wanted_files(self.etc, self.sources))
@@ -93,25 +105,25 @@ class ScratchApt:
             self._write_sources()
             self._update()
 
-    def _run(self, program: str, *arguments: str) -> Outcome:
+    def run(self, program: str, *arguments: str) -> Outcome:
         return run([program, *self.options, *arguments], 300)
 
     def _indexes(self, label: str) -> list[str]:
-        targets = self._run("apt-get", "indextargets", "--format", "$(DESCRIPTION)", f"Label: {label}")
+        targets = self.run("apt-get", "indextargets", "--format", "$(DESCRIPTION)", f"Label: {label}")
         return [" ".join(line.split()) for line in targets.stdout.splitlines()]
 
     def offers(self, names: list[str]) -> dict[str, list[Offer]]:
         """Return each package's versions, newest first."""
         known = [name for name in names if name in self.names]
         found: dict[str, list[Offer]] = {}
-        for line in self._run("apt-cache", "madison", *known).stdout.splitlines() if known else []:
+        for line in self.run("apt-cache", "madison", *known).stdout.splitlines() if known else []:
             name, version, index = (" ".join(column.split()) for column in line.split("|", 2))
             if index.endswith("Packages"):
                 found.setdefault(name, []).append(Offer(version, self.source_of_index.get(index, "distro")))
         return found
 
     def records(self, selectors: list[str]) -> list[dict[str, str]]:
-        text = self._run("apt-cache", "show", *selectors).stdout if selectors else ""
+        text = self.run("apt-cache", "show", *selectors).stdout if selectors else ""
         return [
             dict(re.findall(r"^([\w-]+): (.*)", stanza, re.MULTILINE))
             for stanza in text.split("\n\n")
@@ -122,17 +134,17 @@ class ScratchApt:
         """Return the packages that the host's own preferences keep from these versions, with the files that may."""
         theirs = self.etc / "admins.d"
         theirs.mkdir(exist_ok=True)
-        files = [path for path in Path("/etc/apt/preferences.d").glob("*") if not SUPERSEDED_PINS.search(path.name)]
+        files = [path for path in self.hosts_etc.glob("preferences.d/*") if not SUPERSEDED_PINS.search(path.name)]
         for path in files:
             if not (theirs / path.name).is_symlink():
                 (theirs / path.name).symlink_to(path)
-        options = [f"-oDir::Etc::PreferencesParts={theirs}", "-oDir::Etc::Preferences=/etc/apt/preferences"]
+        options = [f"-oDir::Etc::PreferencesParts={theirs}", f"-oDir::Etc::Preferences={self.hosts_etc}/preferences"]
         found = {}
-        for table in re.split(r"(?m)^(?=\S)", self._run("apt-cache", *options, "policy", *targets).stdout)[1:]:
+        for table in re.split(r"(?m)^(?=\S)", self.run("apt-cache", *options, "policy", *targets).stdout)[1:]:
             name, rows = table.partition(":\n")[0], re.findall(r"(?m)^ (\*\*\*|   ) (\S+) (-?\d+)$", table)
             wanted = max((int(rank) for _mark, version, rank in rows if version == targets.get(name)), default=0)
             if wanted < 0 or any(int(rank) >= max(FORCING_PRIORITY, wanted + 1) for _mark, _version, rank in rows):
-                found[name] = [str(path) for path in [Path("/etc/apt/preferences"), *files] if _names(path, name)]
+                found[name] = [str(path) for path in [self.hosts_etc / "preferences", *files] if _names(path, name)]
         return found
 
     def prefer(self, versions: dict[str, str], nvidia_dependencies: bool = False) -> None:
@@ -141,10 +153,10 @@ class ScratchApt:
         ]
         if nvidia_dependencies:
             pins.append(apt_sources.priority(apt_sources.NVIDIA_LABEL, 500))
-        (self.etc / "preferences").write_text("\n".join([*pins, read("/etc/apt/preferences")]))
+        (self.etc / "preferences").write_text("\n".join([*pins, read(self.hosts_etc / "preferences")]))
 
     def simulate(self, arguments: list[str]) -> Simulation:
-        outcome = self._run(
+        outcome = self.run(
             "apt-get", "--simulate", "--no-install-recommends", "--allow-downgrades", "install", *arguments
         )
         if outcome.code:

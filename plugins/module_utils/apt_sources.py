@@ -24,6 +24,7 @@ LOCAL_LABEL = "gpufleet local"
 LOCAL_SOURCE = "sources.list.d/gpufleet-local.sources"
 LOCAL_PRIORITY = "preferences.d/gpufleet-local.pref"
 LOGINS = "auth.conf.d/gpufleet.conf"
+AUTHORITY, AUTHORITY_SETTINGS = "gpufleet-ca.pem", "apt.conf.d/90gpufleet-ca"
 OUR_SOURCES = (NVIDIA_SOURCE, COMPONENTS_SOURCE, LOCAL_SOURCE)
 
 

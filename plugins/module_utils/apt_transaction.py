@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from . import layout, ledger, module_builds
+from . import apt_isolation, layout, ledger, module_builds
 from .downloads import PassingError
 from .dpkg_state import wait_for_apt
 from .packages import DKMS_NAME, all_packages, has_driver_name, is_toolkit_package
@@ -63,14 +63,14 @@ class Apt:
     def install(self, transaction: dict[str, Any]) -> None:
         had_module = any(DKMS_NAME.match(package.name) for package in all_packages())
         added, started = _record(transaction), time.time()
-        journal = {key: transaction[key] for key in ("role", "arguments")}
+        journal = {key: transaction[key] for key in ("role", "arguments", "isolated")}
         write(layout.TRANSACTION, json.dumps({"format": layout.FORMAT, **journal}))
         outcome = self.get("install", *transaction["arguments"])
         # DKMS and the like do not sync what they write.
         flush(*layout.SYSTEM_FOLDERS)
         os.unlink(layout.TRANSACTION)
         if not outcome.code:
-            ledger.record_components(transaction["components"])
+            ledger.record_components(transaction["requested"])
             return
         failed = module_builds.failed_build(since=started)
         if not failed:
@@ -88,7 +88,10 @@ class Apt:
     def finish_interrupted(self) -> None:
         wait_for_apt(self.patience)
         outcome = run(["dpkg", *KEEP_CONFIGURATION, "--configure", "--pending"], TIME_LIMIT)
-        if arguments := read_json(layout.TRANSACTION).get("arguments"):
+        journal = read_json(layout.TRANSACTION)
+        if journal.get("isolated"):
+            apt_isolation.enter()
+        if arguments := journal.get("arguments"):
             outcome = self.get("install", "--fix-broken", *arguments)
         if broken := [package for package in all_packages() if package.is_broken]:
             half_unpacked = [f"{p.name}:{p.architecture}" for p in broken if p.state not in ("U", "F")]
@@ -111,5 +114,5 @@ def _record(transaction: dict[str, Any]) -> list[str]:
     packages = all_packages()
     present = {name for package in packages for name in (package.name, f"{package.name}:{package.architecture}")}
     added = [name for name in transaction["installs"] if name not in present]
-    ledger.record(transaction["role"], added)
+    ledger.record(transaction["role"], added, driver_sources=transaction["driver_sources"])
     return added

@@ -22,7 +22,8 @@ from .system import read_json, write
 
 # A controller that has been silent for this long is taken for dead. If it is not, its next step stops it.
 EXPIRES_AFTER = 1800
-LEFTOVERS = (layout.SCRATCH, layout.DOWNLOADS, f"{layout.ROOT}/*/.unpacking-*", f"{layout.CACHE}/tmp*")
+LEFTOVERS = (layout.SCRATCH, f"{layout.ROOT}/*/.unpacking-*", f"{layout.CACHE}/tmp*")
+FETCHED = (layout.DOWNLOADS, layout.ISOLATED_APT)
 
 
 def holder() -> dict[str, Any] | None:
@@ -54,8 +55,11 @@ def clear_leftovers() -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def release(run: dict[str, Any]) -> None:
+def release(run: dict[str, Any], keep_downloads: bool) -> None:
     if read_json(layout.CLAIM).get("run") == run:
+        # apt may still need them, to finish what broke off.
+        for folder in () if keep_downloads or os.path.exists(layout.TRANSACTION) else FETCHED:
+            shutil.rmtree(folder, ignore_errors=True)
         os.unlink(layout.CLAIM)
 
 

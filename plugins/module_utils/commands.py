@@ -12,6 +12,7 @@ from . import layout, module_builds
 from .downloads import PassingError, retried
 from .problems import Problem, RefusalError
 from .system import flush, run, write
+from .way_back import keep_runfile
 
 TIME_LIMIT = 4 * 3600
 CACHES = (f"{layout.CACHE}/uv", f"{layout.CACHE}/pip", f"{layout.CACHE}/conda")
@@ -26,6 +27,8 @@ def run_all(commands: list[dict[str, Any]]) -> None:
         if outcome.code:
             message = f"Installing {command['purpose']} failed:\n{outcome.tail()}"
             raise PassingError(Problem("installer_failed", message, "Mend the cause, and run again."))
+        if command.get("keep_as"):
+            keep_runfile(Path(command["file"]), command["keep_as"])
     # What marks the work as finished must not reach the disk before the work does.
     flush(*layout.SYSTEM_FOLDERS, layout.ROOT, layout.CACHE)
 
@@ -50,4 +53,5 @@ def build(folder: Path, commands: list[dict[str, Any]], requirements: str) -> No
         raise
     # Packages bring modes of their own.
     run(["chmod", "-R", "go+rX,go-w", str(folder)], TIME_LIMIT)
+    (folder / layout.STAGED).touch()
     listing.rename(folder / "requirements.txt")

@@ -51,6 +51,7 @@ def unpack(tarball: str, destination: Path, version: str, cuda: str, sha256: str
         (staged / layout.MANIFEST).write_text(json.dumps({**manifest, "files": files}))
         flush(staged)
         if not destination.exists():
+            (staged / layout.STAGED).touch()
             staged.rename(destination)
             return
         # A damaged copy is mended file by file, as programs may be loading from it.

@@ -39,7 +39,7 @@ class PassingError(RefusalError):
     """A second try may succeed."""
 
 
-def requested(url: str, variable: str, read: Callable[[Any], Result]) -> Result:
+def requested(url: str, variable: str, read: Callable[[Any], Result], who: str = "host") -> Result:
     def attempt() -> Result:
         try:
             # A redirect often leads to somebody else's storage.
@@ -47,7 +47,7 @@ def requested(url: str, variable: str, read: Callable[[Any], Result]) -> Result:
                 return read(response)
         except (OSError, HTTPException, ValueError) as error:
             # A query may hold a signature.
-            message = f"The host cannot fetch {url.partition('?')[0]}: {error}."
+            message = f"The {who} cannot fetch {url.partition('?')[0]}: {error}."
             kind = RefusalError if isinstance(error, HTTPError) and error.code in LASTING_STATUSES else PassingError
             raise kind(Problem("download_failed", message, f"Let it reach that, or check {variable}.")) from error
 

@@ -62,6 +62,8 @@ def _conda(job: dict[str, Any], tools: dict[str, Any], cache: Path, scratch: Pat
             "build": record["build_string"],
             "sha256": record.get("sha256") or None,
             "bytes": record.get("size", 0),
+            # It may hold a token, and so is only for a caller on the same machine.
+            **({"url": record["url"]} if job.get("with_urls") else {}),
         }
         for record in records
     }

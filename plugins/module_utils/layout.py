@@ -16,12 +16,17 @@ TOOLS = f"{CACHE}/tools"
 # Installers unpack themselves and run what came out, for which /tmp may be too small or noexec.
 SCRATCH = f"{CACHE}/scratch"
 DOWNLOADS = f"{CACHE}/downloads"
+ISOLATED_APT = f"{CACHE}/apt"
 KERNELS = "/usr/local/share/jupyter/kernels"
 STATE = "/var/lib/gpufleet"
 VERIFY_RESULT = f"{STATE}/verify.json"
 LEDGER = f"{STATE}/installed.json"
 TRANSACTION = f"{STATE}/transaction.json"
 PAUSED = f"{STATE}/paused.json"
+ROLL = f"{STATE}/roll.json"
+WAY_BACK = f"{STATE}/way-back"
+WAY_BACK_RECORD, WAY_BACK_INDEX = f"{WAY_BACK}/stack.json", f"{WAY_BACK}/Packages"
+RUNFILES = f"{STATE}/runfiles"
 SITE_KEY, SITE_CERTIFICATE = f"{STATE}/mok/site.key", f"{STATE}/mok/site.der"
 RUN = "/run/gpufleet"
 CLAIM = f"{RUN}/claim.json"
@@ -35,6 +40,8 @@ SYSTEM_FOLDERS = ("/etc", "/usr", "/usr/local", "/boot", "/var/lib")
 RUNFILE_UNINSTALLER = "/usr/bin/nvidia-uninstall"
 
 MANIFEST = "gpufleet.json"
+# Marks an environment or a cuDNN that has never been live.
+STAGED = "gpufleet.staged"
 ENV_LOADER = "gpufleet_cuda.py"
 FORMAT = 1
 

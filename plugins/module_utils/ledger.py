@@ -17,8 +17,13 @@ def read_ledger() -> dict[str, Any]:
     return {"format": layout.FORMAT, "packages": {}, **read_json(layout.LEDGER)}
 
 
-def record(role: str, packages: Iterable[str] = (), by_runfile: bool = False) -> None:
+def record(
+    role: str, packages: Iterable[str] = (), by_runfile: bool = False, driver_sources: dict[str, str] | None = None
+) -> None:
     ledger = read_ledger()
+    if driver_sources:
+        # apt's lists tell this only while a source of the host has the package.
+        ledger["driver_sources"] = {**ledger.get("driver_sources", {}), **driver_sources}
     if role == "nvidia_driver":
         packaged = any(is_driver_package(package.name, package.version) for package in all_packages())
         ledger.setdefault("had_driver", packaged or os.path.exists(layout.RUNFILE_UNINSTALLER))

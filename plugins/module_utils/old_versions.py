@@ -11,6 +11,7 @@ from . import layout
 from .processes import folders_in_use
 from .system import link_target, read_json
 from .versions import numbers
+from .way_back import folders_on_record
 
 
 def is_build(folder: Path) -> bool:
@@ -53,7 +54,7 @@ def prune(keep: int) -> list[str]:
     builds: dict[str, list[Path]] = {}
     for build in Path(layout.ENV_BUILDS).glob("*-*-*"):
         builds.setdefault(build.name.rsplit("-", 2)[0], []).append(build)
-    in_use = folders_in_use()
+    in_use = folders_in_use() | folders_on_record()
     removed = [
         folder for name, own in builds.items() for folder in _prune(own, f"{layout.ENV_LINKS}/{name}", keep, in_use)
     ]

@@ -33,18 +33,31 @@ class Package(NamedTuple):
     held: bool
     # dpkg's letters for the state and for an error. With t and W only triggers are pending.
     state: str = "i"
+    kilobytes: int = 0
 
     @property
     def is_broken(self) -> bool:
         return self.state not in ("i", "t", "W")
 
 
-def all_packages() -> list[Package]:
+def all_packages(database: str = "/var/lib/dpkg") -> list[Package]:
     """Return what is installed, also in part."""
-    fields = ("db:Status-Abbrev", "Package", "Architecture", "Version", "source:Package", "Maintainer")
-    listing = run(["dpkg-query", "--show", "--showformat", "\t".join(f"${{{f}}}" for f in fields) + "\n"], 60)
-    rows = (line.split("\t", 5) for line in listing.stdout.splitlines())
-    return [Package._make([*row[1:], row[0][0] == "h", row[0][1:].strip()]) for row in rows if row[0][1] not in "nc"]
+    fields = (
+        "db:Status-Abbrev",
+        "Installed-Size",
+        "Package",
+        "Architecture",
+        "Version",
+        "source:Package",
+        "Maintainer",
+    )
+    form = "\t".join(f"${{{field}}}" for field in fields) + "\n"
+    listing = run(["dpkg-query", f"--admindir={database}", "--show", "--showformat", form], 60)
+    return [
+        Package._make([*row, status[0] == "h", status[1:].strip(), int(size) if size.isdigit() else 0])
+        for status, size, *row in (line.split("\t", 6) for line in listing.stdout.splitlines())
+        if status[1] not in "nc"
+    ]
 
 
 def has_driver_name(name: str) -> bool:

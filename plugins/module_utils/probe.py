@@ -74,6 +74,8 @@ def probe(with_activity: bool, hashes: bool = False, user: str = "root") -> dict
             "claim": claim.holder(),
             "ledger": read_ledger(),
             "unfinished_role": read_json(layout.TRANSACTION).get("role"),
+            "way_back": read_json(layout.WAY_BACK_RECORD),
+            "roll": read_json(layout.ROLL),
             "paused": read_json(layout.PAUSED),
             "kernels": kernels.result(),
             "services": services.result(),
@@ -111,6 +113,7 @@ def _operating_system() -> dict[str, Any]:
         "os": {"id": release.get("ID", "unknown"), "version": release.get("VERSION_ID", "")},
         "architecture": os.uname().machine,
         "avx": "avx" in flags,
+        "hostname": os.uname().nodename,
         "running_kernel": os.uname().release,
         # The start time of process 1 tells the boots of a container apart.
         "boot": [

@@ -23,9 +23,10 @@ ROOM_IN = (
     "/var/lib/dkms",
     "/var/cache/apt/archives",
     layout.CACHE,
+    layout.STATE,
     layout.ROOT,
 )
-QUIET: dict[str, Any] = {"jobs": [], "processes": [], "scheduler": None, "has_mig_instances": False, "room": {}}
+QUIET: dict[str, Any] = {"jobs": [], "processes": [], "schedulers": [], "has_mig_instances": False, "room": {}}
 
 
 def activity(gpus: int) -> dict[str, Any]:
@@ -33,7 +34,7 @@ def activity(gpus: int) -> dict[str, Any]:
     return {
         "jobs": jobs(gpus),
         "processes": [p for p in found if p["devices"] or p["folders"] or p["has_gpus_mounted"]],
-        "scheduler": _scheduler({process["name"] for process in found}),
+        "schedulers": _schedulers({process["name"] for process in found}),
         "has_mig_instances": bool(glob("/proc/driver/nvidia/capabilities/gpu*/mig/gi*")),
         "room": {
             **{folder: _room(Path(folder)) for folder in ROOM_IN},
@@ -51,12 +52,12 @@ def jobs(gpus: int) -> list[dict[str, str]]:
     ]
 
 
-def _scheduler(names: set[str]) -> str | None:
+def _schedulers(names: set[str]) -> list[str]:
     """A unit that systemd is about to restart counts too."""
     listing = ["list-units", "--plain", "--no-legend", "--state=active,activating"]
     units = run(["systemctl", *listing, *(f"{name}.service" for name in SCHEDULERS)], 20).stdout.splitlines()
     running = names.union(line.partition(".service")[0] for line in units)
-    return next((scheduler for name, scheduler in SCHEDULERS.items() if name in running), None)
+    return list(dict.fromkeys(scheduler for name, scheduler in SCHEDULERS.items() if name in running))
 
 
 def _room(folder: Path) -> dict[str, int]:

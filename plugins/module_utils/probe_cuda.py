@@ -124,7 +124,8 @@ def _our_cudnn(folder: Path, hashes: bool) -> dict[str, Any] | None:
         "live": live,
         # With a RUNPATH, a process that has loaded this copy takes the other parts from it too.
         "finds_its_parts": b"$ORIGIN" in _start_of(folder / f"lib/libcudnn.so.{major(version)}"),
-        "linked": live and not pending_links(folder),
+        "linked": live and not pending_links(folder) and not (folder / layout.STAGED).exists(),
+        **({"staged": True} if (folder / layout.STAGED).exists() else {}),
         "damaged": damaged_cudnn(folder, manifest, hashes),
         "stray": stray_copy(f"{folder}/lib/libcudnn.so.{major(version)}") if live else None,
     }

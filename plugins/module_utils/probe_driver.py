@@ -12,6 +12,7 @@ from typing import Any
 from . import layout
 from .apt_entries import NVIDIAS, address, entries_of, source_files
 from .apt_sources import NVIDIA_LABEL, NVIDIA_SOURCE
+from .ledger import read_ledger
 from .packages import DKMS_NAME, LOOSE_DRIVER_NAME, PREBUILT_MODULE_NAME, Package, is_driver_package
 from .system import first_match, read, read_bytes, run
 from .versions import numbers, upstream
@@ -59,7 +60,8 @@ def _sources(packages: list[Package]) -> list[str]:
             return True
         return goes_by_revision and bool(re.search(r"-\dubuntu1$", package.version))
 
-    return ["nvidia" if is_nvidias(package) else "distro" for package in packages]
+    noted = read_ledger().get("driver_sources", {})
+    return [noted.get(package.version) or ("nvidia" if is_nvidias(package) else "distro") for package in packages]
 
 
 def _has_nvidias_repository() -> bool:
@@ -80,6 +82,7 @@ def driver_state() -> dict[str, Any]:
         "library": first_match(r"\.so\.(\d{3,4}\.[\d.]+)$", library),
         "has_persistenced": bool(shutil.which("nvidia-persistenced")),
         "runfile": os.path.exists(layout.RUNFILE_UNINSTALLER),
+        "kept_runfiles": sorted(file.name for file in Path(layout.RUNFILES).glob("*.run")),
         "dkms_versions": [Path(source).parent.name for source in glob("/var/lib/dkms/nvidia*/*/source")],
     }
 

@@ -38,6 +38,7 @@ def _environment(folder: Path, hashes: bool) -> dict[str, Any]:
         "name": name,
         "live": link_target(f"{layout.ENV_LINKS}/{name}") == str(folder),
         "manifest": manifest,
+        **({"staged": True} if (folder / layout.STAGED).exists() else {}),
         "is_ours": is_build(folder),
         "python": python,
         "distributions": distributions,

@@ -31,6 +31,8 @@ APT_FILES = (
     apt_sources.NVIDIA_KEY,
     apt_sources.LOCAL_PRIORITY,
     apt_sources.LOGINS,
+    apt_sources.AUTHORITY,
+    apt_sources.AUTHORITY_SETTINGS,
     LAST_MIRROR,
 )
 # A driver that stays cannot do without these.
@@ -114,7 +116,8 @@ class Removal:
 
     def _remove_state(self) -> None:
         keys = [] if self.keeps_driver else [os.path.dirname(layout.SITE_KEY)]
-        for folder in (f"{layout.ROOT}/verify", layout.LOCAL_REPOSITORIES, layout.CACHE, *keys):
+        kept = (layout.LOCAL_REPOSITORIES, layout.WAY_BACK, layout.RUNFILES)
+        for folder in (f"{layout.ROOT}/verify", *kept, layout.CACHE, *keys):
             shutil.rmtree(folder, ignore_errors=True)
         _unlink(map(Path, (layout.VERIFY_RESULT, layout.PAUSED, layout.TRANSACTION, layout.LEDGER)))
         _unlink(Path(layout.ENV_BUILDS).glob("*-*-*.txt"))

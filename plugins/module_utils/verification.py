@@ -10,7 +10,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from . import layout, probe_activity, samples
+from . import layout, probe_activity, samples, way_back
 from .check_runner import Runner
 from .gpu_tasks import PROGRAMS, TENSORFLOW_SCRIPT, Check, Task, gpu_tasks, sample_program, with_earlier
 from .layout import VERIFY_PROGRAMS, VERIFY_SOURCES
@@ -137,4 +137,6 @@ def verify(job: dict[str, Any]) -> dict[str, Any]:
         "checks": with_earlier(checks, before["checks"] if before.get("fingerprint") == job["fingerprint"] else []),
     }
     write(stored, json.dumps(result, indent=1))
+    if result["status"] in ("verified", "unverified"):
+        way_back.note_verified()
     return result

@@ -50,12 +50,10 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import layout
-from ..module_utils.apt_rehearsal import Rehearsal
+from ..module_utils.apt_rehearsal import lifted_holds, rehearse
 from ..module_utils.apt_scratch import ScratchApt
 from ..module_utils.in_run import RUN_ARGUMENT, in_run, scratch_folder
 from ..module_utils.packages import all_packages
-from ..module_utils.problems import Problem, RefusalError, collected
 
 
 def main() -> None:
@@ -69,21 +67,10 @@ def main() -> None:
         supports_check_mode=True,
     )
     requests, bare = module.params["requests"], module.params["bare"]
-    # Toolkits share a few packages, which a new one may have to upgrade.
-    lifted = [layout.CUDA_HOLD for request in requests if request["role"] == "cuda" and request["packages"]]
-    transactions = {}
-    problems: list[Problem] = []
     with in_run(module), scratch_folder(module.check_mode) as folder:
-        apt = ScratchApt(Path(folder), module.params["sources"], lifted, bare)
-        rehearsal = Rehearsal(apt, [] if bare else all_packages())
-        for request in requests:
-            with collected(problems):
-                # Without the driver that was refused, a toolkit would seem to bring one of its own.
-                checked = {**request, "protect_driver": request["protect_driver"] and not problems}
-                transactions[request["role"]] = rehearsal.add(checked)
-        if problems:
-            raise RefusalError(*problems)
-    module.exit_json(changed=False, transactions=transactions, disable=apt.sources["disable"])
+        apt = ScratchApt(Path(folder), module.params["sources"], lifted_holds(requests), bare)
+        answer = rehearse(apt, [] if bare else all_packages(), requests)
+    module.exit_json(changed=False, **answer)
 
 
 if __name__ == "__main__":

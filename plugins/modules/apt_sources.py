@@ -36,8 +36,9 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.access import apt_logins
-from ..module_utils.apt_sources import LOGINS, update_lists, wanted_files, write_files
+from ..module_utils import apt_isolation
+from ..module_utils.access import apt_access
+from ..module_utils.apt_sources import update_lists, wanted_files, write_files
 from ..module_utils.downloads import retried
 from ..module_utils.dpkg_state import wait_for_apt
 from ..module_utils.in_run import RUN_ARGUMENT, in_run
@@ -51,7 +52,7 @@ def main() -> None:
             "patience": {"type": "int", "default": 600},
         }
     )
-    etc = Path("/etc/apt")
+    etc, sources, changed = Path("/etc/apt"), module.params["sources"], False
 
     def update() -> None:
         wait_for_apt(module.params["patience"])
@@ -59,7 +60,11 @@ def main() -> None:
 
     with in_run(module) as access:
         wait_for_apt(module.params["patience"])
-        changed = write_files(etc, {LOGINS: apt_logins(access), **wanted_files(etc, module.params["sources"])})
+        if sources.get("only"):
+            apt_isolation.set_up(sources["only"], sources["local"])
+            apt_isolation.enter()
+        else:
+            changed = write_files(etc, {**apt_access(access), **wanted_files(etc, sources)})
         retried(update)
     module.exit_json(changed=changed)
 

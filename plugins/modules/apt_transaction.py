@@ -52,6 +52,7 @@ from contextlib import ExitStack
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import apt_isolation
 from ..module_utils.apt_transaction import Apt
 from ..module_utils.downloads import retried
 from ..module_utils.in_run import RUN_ARGUMENT, in_run, use_own_scratch_folder
@@ -74,6 +75,8 @@ def main() -> None:
         afterwards.callback(forget_absent)
         use_own_scratch_folder()
         apt = Apt(module.params["patience"], module.params["spare_services"])
+        if transaction and transaction["isolated"]:
+            apt_isolation.enter()
         if state == "downloaded":
             retried(lambda: apt.download(transaction))
         elif state == "tried":

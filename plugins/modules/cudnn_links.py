@@ -35,6 +35,7 @@ def main() -> None:
     os.umask(0o022)
     links = pending_links(Path(layout.CUDNN_LINK))
     update_links(links)
+    Path(layout.CUDNN_LINK, layout.STAGED).unlink(missing_ok=True)
     module.exit_json(changed=bool(links))
 
 

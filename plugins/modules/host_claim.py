@@ -17,6 +17,10 @@ options:
     type: str
     choices: [taken, released]
     required: true
+  keep_downloads:
+    description: For V(released), leave what was fetched for a later step.
+    type: bool
+    default: false
   dead_run:
     description: A run that the controller knows to have ended.
     type: dict
@@ -55,13 +59,14 @@ def main() -> None:
         argument_spec={
             **RUN_ARGUMENT,
             "state": {"type": "str", "choices": ["taken", "released"], "required": True},
+            "keep_downloads": {"type": "bool", "default": False},
             "dead_run": {"type": "dict"},
             "wait_for_apt": {"type": "int"},
         }
     )
     run, deadline = json.loads(module.params["run"])["claim"], time.monotonic() + SECONDS_OF_ONE_TRY
     if module.params["state"] == "released":
-        claim.release(run)
+        claim.release(run, module.params["keep_downloads"])
         module.exit_json(changed=False, other=None)
     while not claim.take(run, module.params["dead_run"]):
         if time.monotonic() > deadline:

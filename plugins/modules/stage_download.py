@@ -39,6 +39,7 @@ from ..module_utils.cudnn_files import unpack
 from ..module_utils.in_run import RUN_ARGUMENT, in_run
 from ..module_utils.installer_files import check_runfile, unpack_repository
 from ..module_utils.problems import RefusalError
+from ..module_utils.system import sha256_of
 
 
 def _check_and_unpack(download: dict[str, Any], file: Path, sha256: str) -> None:
@@ -60,10 +61,13 @@ def main() -> None:
     download = module.params["download"]
     file = Path(download["dest"])
     with in_run(module):
-        # get_url could learn a proxy's password only from its command line.
-        sha256 = downloads.download(download["url"], download["variable"], file) if "url" in download else None
+        # A roll fetches ahead, and a bundle's files are there already.
+        sha256 = sha256_of(file)
+        if "url" in download and sha256 != download["sha256"]:
+            # get_url could learn a proxy's password only from its command line.
+            sha256 = downloads.download(download["url"], download["variable"], file)
         try:
-            _check_and_unpack(download, file, sha256 or module.sha256(str(file)))
+            _check_and_unpack(download, file, sha256)
         except RefusalError:
             file.unlink()
             raise

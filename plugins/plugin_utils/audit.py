@@ -8,6 +8,7 @@ from .activation import missing_module, reboot_problem
 from .host import Host
 from .planner import Plan
 from .steps import Steps
+from .turns import unfinished
 from .verdict import Verdict, with_health, without_checking
 
 # The lines of a plan that give the next kernel its module.
@@ -68,7 +69,7 @@ def beyond_site(plan: Plan) -> list[Problem]:
         if stray["cause"] != LOADERS_CACHE or not plan.steps.get("cudnn", Steps()).todo:
             message = f"Through {stray['cause']}, programs get {stray['path']} in place of the pinned cuDNN."
             found.append(Problem("stray_cudnn", message, "Remove that copy or what leads to it, and run `ldconfig`."))
-    return found + ([] if probe["container"] else _next_boot(plan))
+    return found + unfinished(host) + ([] if probe["container"] else _next_boot(plan))
 
 
 def _next_boot(plan: Plan) -> list[Problem]:

@@ -24,13 +24,15 @@ GROWTH = {
 ENVIRONMENT_GROWTH = 2.5
 
 
-def needed_room(host: Host, steps: dict[str, Steps], environment_bytes: int) -> Counter[str]:
+def needed_room(host: Host, steps: dict[str, Steps], environment_bytes: int, staged_bytes: int) -> Counter[str]:
     needs, room = Counter(WORKING_ROOM), host.probe["room"]
+    keeps_way_back = host.settings["gpu_keep_way_back"] and not host.way_back
     for role, own in steps.items():
         transaction: dict[str, Any] = own.details.get("apt") or {}
         in_own_tree = role == "cuda" and own.details["root"] != "/usr"
         needs["/var/cache/apt/archives"] += transaction.get("download_bytes", 0)
         needs["/usr/local" if in_own_tree else "/usr"] += transaction.get("installed_bytes", 0)
+        needs[layout.STATE] += sum(transaction.get("replaced", {}).values()) * 1024 * keeps_way_back
         for download in own.downloads:
             needs.update({folder: (download["bytes"] or 0) * by for folder, by in GROWTH[download["kind"]].items()})
     # Ansible copies a file from the controller to the login user's home first.
@@ -43,6 +45,7 @@ def needed_room(host: Host, steps: dict[str, Steps], environment_bytes: int) -> 
         needs["/boot"] += max((kernel["initramfs_bytes"] for kernel in host.probe["kernels"]), default=0) * 3 // 2
     needs[layout.ROOT] += int(environment_bytes * ENVIRONMENT_GROWTH)
     # On one file system an environment shares its files with the cache.
+    needs[layout.CACHE] += staged_bytes
     if room and room[layout.ROOT]["device"] != room[layout.CACHE]["device"]:
         needs[layout.CACHE] += int(environment_bytes * ENVIRONMENT_GROWTH)
     return needs

@@ -51,7 +51,6 @@ def tool_variables(host: Host, cuda: str) -> dict[str, str]:
         "UV_SYSTEM_CERTS": "true",
         "UV_PYTHON_DOWNLOADS": "never",
         "PIP_CACHE_DIR": f"{layout.CACHE}/pip",
-        "PIP_CERT": "/etc/ssl/certs/ca-certificates.crt",
         # Otherwise conda asks the driver, which may not be loaded yet.
         "CONDA_OVERRIDE_CUDA": series(cuda),
         # A cached index may lack what a fresh lock names.
@@ -66,6 +65,8 @@ def tool_variables(host: Host, cuda: str) -> dict[str, str]:
 def _channels(host: Host) -> list[str]:
     """The site's own conda keeps its own channels, unless one is named."""
     site_conda, channel = host.settings["tensorflow_conda_executable"], host.settings["tensorflow_conda_channel"]
+    if host.settings["gpu_bundle"]:
+        return ["--offline"]
     return ["--override-channels", "--channel", channel or "conda-forge"] if channel or not site_conda else []
 
 
@@ -77,6 +78,11 @@ def conda_command(host: Host, prefix: str, cuda: str, specs: list[str]) -> dict[
 
 def conda_specs(packages: Packages) -> list[str]:
     return sorted(f"{name}={entry['version']}={entry['build']}" for name, entry in packages["conda"].items())
+
+
+def conda_arguments(packages: Packages) -> list[str]:
+    """A bundle's packages are named as files, in the order in which they are to be linked."""
+    return [file["url"] for file in packages.get("conda_files", {}).values()] or conda_specs(packages)
 
 
 def _requirement(name: str, entry: dict[str, Any]) -> str:
@@ -125,7 +131,9 @@ def read_solution(job: PackageJob, solved: dict[str, Any]) -> tuple[Packages, in
         address = {"url": package["archive"]["url"]} if "url" in package.get("archive", {}) else {}
         wheels[package["name"]] = {"version": package.get("version"), "sha256": hashes, **address}
         sizes.append(files[0].get("size"))
-    conda = {name: {k: v for k, v in entry.items() if k != "bytes"} for name, entry in solved["conda"].items()}
+    conda = {
+        name: {k: v for k, v in entry.items() if k not in ("bytes", "url")} for name, entry in solved["conda"].items()
+    }
     size = sum(entry["bytes"] for entry in solved["conda"].values())
     size += sum(sizes) if None not in sizes else job.estimated_megabytes * 10**6
     packages = {"conda": conda, "wheels": wheels}

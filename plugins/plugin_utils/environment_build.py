@@ -3,6 +3,7 @@
 from pathlib import PurePosixPath
 from typing import Any
 
+from ..module_utils.layout import DOWNLOADS
 from ..module_utils.versions import agree, at_least, major, series
 from .catalogue import RULES
 from .env_packages import UV, UV_PATH, PackageJob, conda_command, tool_variables
@@ -71,6 +72,7 @@ def build_commands(host: Host, env: EnvSettings, environment: Environment, path:
     base = "/usr/bin/python3" if _uses_host_python(host, env, environment) else f"{prefix}/bin/python"
     variables = tool_variables(host, environment.cuda)
     install = ["install", "--quiet", "--no-deps", "--require-hashes", "-r", f"{path}.txt"]
+    install += ["--no-index", f"--find-links={DOWNLOADS}/wheels"] if host.settings["gpu_bundle"] else []
     if at_least(environment.python, UV["oldest_python"]):
         venv = [UV_PATH, "venv", "--allow-existing", "--no-project", "--python", base, path]
         wheels = {"argv": [UV_PATH, "pip", *install, "--python", f"{path}/bin/python"], "variables": variables}

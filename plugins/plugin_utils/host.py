@@ -1,6 +1,6 @@
 """One host as the planner sees it: its probe, its variables and its platform's facts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,10 @@ class Host:
     whole_stack: bool = True
     # The lock's entry for this kind of host.
     lock: dict[str, Any] | None = None
+    # The host's record of an earlier stack, if that takes the place of the pins.
+    way_back: dict[str, Any] | None = None
+    # By role, the release that a roll has fetched and tried, although a newer one may have come since.
+    prepared: dict[str, str] = field(default_factory=dict)
 
     @property
     def catalogue(self) -> Catalogue:
@@ -61,7 +65,7 @@ class Host:
     @property
     def scheduler(self) -> str | None:
         """What may start a job at any moment."""
-        return None if self.settings["gpu_drained"] else self.probe["scheduler"]
+        return None if self.settings["gpu_drained"] else next(iter(self.probe["schedulers"]), None)
 
     @property
     def driver_source(self) -> str:

@@ -68,4 +68,25 @@ def read_access(given: Mapping[str, Any]) -> dict[str, Any]:
         if (first["user"], first["password"]) != (login["user"], login["password"]):
             raise _unusable(name, f"it has another login for {login['host']} than {other}", "Use one for both.")
     direct = ",".join(_texts(values.get("gpu_no_proxy", []))).translate(dict.fromkeys(b"[]'\" "))
-    return {"logins": [login for _name, login in logins], "proxy": values.get(PROXY), "no_proxy": direct}
+    places = (re.match(r"https://([\w.-]+)", str(without_logins(values.get(name, "")))) for name in READ_BY_APT)
+    return {
+        "logins": [login for _name, login in logins],
+        "proxy": values.get(PROXY),
+        "no_proxy": direct,
+        "apt_hosts": sorted({place[1] for place in places if place}),
+    }
+
+
+def read_authority(content: bytes) -> str:
+    """Return the certificates as PEM. Whatever else the file holds, such as a key, stays on the controller."""
+    # Most runs have no CA, and are spared this import.
+    from cryptography import x509
+    from cryptography.hazmat.primitives.serialization import Encoding
+
+    try:
+        is_pem = b"-----BEGIN" in content
+        certificates = x509.load_pem_x509_certificates(content) if is_pem else [x509.load_der_x509_certificate(content)]
+    except ValueError:
+        message = "gpu_ca_file names no file on the controller that holds a certificate."
+        raise RefusalError(Problem("variable_invalid", message, "Name your CA's certificate, as PEM or DER.")) from None
+    return "".join(certificate.public_bytes(Encoding.PEM).decode() for certificate in certificates)

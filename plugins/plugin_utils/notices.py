@@ -11,14 +11,15 @@ from .planner import Plan
 from .verdict import Verdict
 
 
-def notices(plan: Plan, verdict: Verdict) -> list[Problem]:
+def notices(plan: Plan, verdict: Verdict, in_turn: bool = False) -> list[Problem]:
     found = end_of_support(plan.host.installed_driver, f"{datetime.now(UTC):%Y-%m}")
     unread = {(c["name"], c["detail"]): None for c in passive_checks(plan.host) if c["result"] == "not_run"}
     found += [
         Problem("health_unknown", f"The check {name} did not run: {detail}.", "Read that state by hand.")
         for name, detail in unread
     ]
-    return found + [finding for finding in beyond_site(plan) if finding not in verdict.problems]
+    findings = [finding for finding in beyond_site(plan) if not (in_turn and finding.code == "roll_unfinished")]
+    return found + [finding for finding in findings if finding not in verdict.problems]
 
 
 def end_of_support(driver: str | None, month: str) -> list[Problem]:

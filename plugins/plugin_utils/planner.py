@@ -1,7 +1,7 @@
 """From a probe and the variables to each role's steps. Nothing here touches a host."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from .host import REPOSITORY_ARCHITECTURES, Host
 from .host_faults import host_faults
 from .locked_stack import locked_stack
 from .put_off import put_off
-from .requests import host_request
+from .requests import host_request, top_layer
 from .resolver import resolve
 from .stack import Stack
 from .steps import Steps
@@ -25,6 +25,7 @@ from .steps_driver import driver_steps
 from .steps_preflight import preflight_steps
 from .steps_tensorflow import tensorflow_steps
 from .steps_verify import standing_result, verification_job
+from .way_back import from_kept_packages, recorded_stack
 
 PLANNERS = {"nvidia_driver": driver_steps, "cuda": cuda_steps, "cudnn": cudnn_steps, "tensorflow": tensorflow_steps}
 
@@ -65,7 +66,7 @@ def make_plan(host: Host, roles: Sequence[str]) -> Plan:
         problems.append(Problem("no_such_user", message, "Name a user who may use the GPUs."))
     steps = {}
     with collected(problems):
-        stack = locked_stack(host, roles) if host.lock else resolve(host_request(host, roles))
+        stack = _stack(host, roles)
         for role, planner in PLANNERS.items():
             # Verifying alone changes nothing, but has to know whether the host is what its pins say.
             with collected(problems):
@@ -75,7 +76,17 @@ def make_plan(host: Host, roles: Sequence[str]) -> Plan:
             steps["container_toolkit"] = container_toolkit_steps(host, stack, steps.get("nvidia_driver"))
     if problems:
         raise RefusalError(*problems)
+    for own in steps.values() if host.way_back else ():
+        own.packages = from_kept_packages(host.way_back or {}, own.packages)
     return Plan(host, stack, {"preflight": preflight_steps(host, steps), **steps}, verification_job(host, stack))
+
+
+def _stack(host: Host, roles: Sequence[str]) -> Stack:
+    if host.way_back:
+        return recorded_stack(host, top_layer(host, roles))
+    stack = locked_stack(host, roles) if host.lock else resolve(host_request(host, roles))
+    toolkit = stack.toolkit and stack.toolkit.narrowed_to(host.prepared.get("cuda"))
+    return replace(stack, driver=stack.driver.narrowed_to(host.prepared.get("nvidia_driver")), toolkit=toolkit)
 
 
 def require_known_platform(host: Host) -> None:

@@ -3,20 +3,24 @@
 import json
 import os
 import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
+from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.claim import taken_by
 from ..module_utils.problems import Problem, RefusalError, collected
+from .bundle import Bundle
+from .bundle_rehearsal import BundleRehearsal
 from .host import Host
 from .inventory_checks import disagreeing_groups, unread_sources
 from .lockfile import lock_path
-from .logins import read_access
+from .logins import read_access, read_authority
+from .mirrors import with_mirrors
 from .misspellings import misspellings
 from .origins import located, origins_of
 from .rehearsal import Rehearsal
@@ -24,7 +28,7 @@ from .run_identity import is_dead, this_run
 from .settings import Settings, read_despite_bad_pins
 from .signing import read_signing_key
 from .stack import PARTS
-from .variables import OPTIONS
+from .variables import OPTIONS, tidied
 
 # Raw, so that an unquoted 2.10 can still be told from the text "2.1".
 PIN_ARGUMENTS = {part: {"type": "raw"} for part in PARTS}
@@ -60,7 +64,17 @@ class InventoryAction(ProbingAction):
 
     @cached_property
     def given(self) -> dict[str, Any]:
-        return {name: self._templar.template(self.task_vars[name]) for name in OPTIONS if name in self.task_vars}
+        names = (name for name in OPTIONS if name in self.task_vars)
+        return with_mirrors({name: self._templar.template(self.task_vars[name]) for name in names})
+
+    @cached_property
+    def access(self) -> dict[str, Any]:
+        if not (name := tidied(self.given).get("gpu_ca_file")):
+            return read_access(self.given)
+        content = b""
+        with suppress(AnsibleError, OSError):
+            content = self._read_decrypted(self.find_file(str(name)))
+        return {**read_access(self.given), "authority": read_authority(content)}
 
     @cached_property
     def origins(self) -> dict[str, str]:
@@ -72,7 +86,7 @@ class InventoryAction(ProbingAction):
 
     @property
     def run_context(self) -> str:
-        return json.dumps({"claim": self.identity, "access": read_access(self.given)})
+        return json.dumps({"claim": self.identity, "access": self.access})
 
     def call_in_run(self, module: str, arguments: dict[str, Any]) -> dict[str, Any]:
         return self.call(module, {**arguments, "run": self.run_context})
@@ -92,7 +106,7 @@ class InventoryAction(ProbingAction):
 
     def release_host(self) -> None:
         if self.has_claim:
-            self.call_in_run("host_claim", {"state": "released"})
+            self.call_in_run("host_claim", {"state": "released", "keep_downloads": True})
 
     def find_file(self, name: str) -> str:
         name = os.path.expanduser(name)
@@ -111,6 +125,8 @@ class InventoryAction(ProbingAction):
         slips = misspellings(self.task_vars, self.given, foreign) if check_inventory else []
         with collected(problems):
             settings = read_despite_bad_pins(self.given)
+            # A CA that cannot be read is refused here, before the first task that would need it.
+            self.access.get("authority")
             key = read_signing_key(settings.values, self.find_file, self._read_decrypted)
             if not problems:
                 return replace(settings, pin_problems=(*slips, *settings.pin_problems), signing_key=key)
@@ -128,6 +144,8 @@ class InventoryAction(ProbingAction):
         return lock_path(settings["gpu_lock_file"], self.task_vars.get("inventory_dir"))
 
     def rehearsal(self, host: Host) -> Rehearsal:
+        if host.settings["gpu_bundle"]:
+            return BundleRehearsal(host, self.call_in_run, Bundle(host.settings, self.access))
         return Rehearsal(host, self.call_in_run, self.find_file)
 
     def located(self, problems: tuple[Problem, ...]) -> tuple[Problem, ...]:

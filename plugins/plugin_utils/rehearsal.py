@@ -8,17 +8,20 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
+from ..module_utils.apt_isolation import WAY_BACK_LABEL
 from ..module_utils.downloads import check_hash
 from ..module_utils.problems import Problem, RefusalError, collected
 from .disk import WORKING_ROOM, needed_room, require_room
 from .env_packages import PackageJob, Packages, module_job, read_solution, tools
 from .host import Host
-from .steps import PackageRequest, Steps
+from .steps import PackageRequest, Solve, Steps
 
 
 class Rehearsal:
     def __init__(self, host: Host, call: Callable[[str, Any], Any], find_file: Callable[[str], str]) -> None:
         self.host, self.call, self.find_file = host, call, find_file
+        # The files of a bundle that the host must have first.
+        self.to_stage: list[dict[str, Any]] = []
 
     def of(self, steps: dict[str, Steps], may_repair: bool) -> dict[str, Any]:
         """Return the keys that the staging tasks read. Each role's details are completed in place."""
@@ -32,8 +35,7 @@ class Rehearsal:
         requests = [own.packages for own in steps.values() if own.packages]
         downloads = [download for own in steps.values() for download in own.downloads]
         solves = [solve for own in steps.values() for solve in own.solves]
-        needs_tls = solves or any("url" in d for d in downloads) or any(r.source == "nvidia" for r in requests)
-        if needs_tls and self.host.lacks("ca-certificates"):
+        if self.needs_certificates(requests, downloads, solves) and self.host.lacks("ca-certificates"):
             request = PackageRequest("preflight", support=["ca-certificates"])
             return {**found, "deferred": True, "prerequisites": self.apt([request])["preflight"]}
         if any(download["kind"] == "local_repo" for download in downloads):
@@ -59,13 +61,24 @@ class Rehearsal:
         if problems:
             raise RefusalError(*problems)
         if requests or downloads or solves:
-            require_room(self.host, needed_room(self.host, steps, environment_bytes))
+            require_room(
+                self.host, needed_room(self.host, steps, environment_bytes, sum(f["bytes"] for f in self.to_stage))
+            )
         return {**found, "downloads": downloads, "download_bytes": sum(sizes) + environment_bytes}
+
+    def needs_certificates(self, requests: list[PackageRequest], downloads: list[Any], solves: list[Solve]) -> bool:
+        fetches = solves or any(download.get("url", "").startswith("http") for download in downloads)
+        return not self.host.way_back and bool(fetches or any(request.source == "nvidia" for request in requests))
+
+    def sources(self, requests: list[PackageRequest]) -> dict[str, Any]:
+        if self.host.way_back:
+            return {**self.host.apt_sources(set()), "only": {WAY_BACK_LABEL: ""}}
+        return self.host.apt_sources({request.source for request in requests if request.source})
 
     def apt(self, requests: list[PackageRequest], bare: bool = False) -> dict[str, dict[str, Any]]:
         if not requests:
             return {}
-        sources = self.host.apt_sources({request.source for request in requests if request.source})
+        sources = self.sources(requests)
         arguments = {"sources": sources, "bare": bare, "requests": [asdict(request) for request in requests]}
         answer = self.call("apt_rehearsal", arguments)
         return {

@@ -20,14 +20,16 @@ PRIVATE_KEYS = ("waits", "beside_jobs")
 Entry = dict[str, Any]
 
 
-def host_entry(host: Host | None, plan: Plan | None, verdict: Verdict, changes: list[str] | None) -> Entry:
+def host_entry(
+    host: Host | None, plan: Plan | None, verdict: Verdict, changes: list[str] | None, in_turn: bool
+) -> Entry:
     """Return what one look at a host adds to its entry."""
     loaded = [check["time"] for check in verdict.checks if check["time"] and check["gpu"] and "data" in check]
     stored = (plan.verification if plan and verdict.checks else None) or {}
     entry = {
         "status": verdict.status,
         "problems": [asdict(problem) for problem in verdict.problems],
-        "notices": [asdict(notice) for notice in notices(plan, verdict)] if plan else [],
+        "notices": [asdict(notice) for notice in notices(plan, verdict, in_turn)] if plan else [],
         "checks": [{k: v for k, v in check.items() if k not in PRIVATE_KEYS} for check in verdict.checks],
         # Some checks may be older than the stored result.
         "verified_at": min(loaded, default=stored.get("time")),

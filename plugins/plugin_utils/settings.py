@@ -16,7 +16,14 @@ from .site_catalogue import site_catalogue
 from .stack import VARIABLES
 from .variables import OPTIONS, checked, tidied
 
-MIRRORS = ("gpu_apt_mirror", "gpu_nvidia_repo_url", "cudnn_mirror", "tensorflow_index_url", "tensorflow_conda_channel")
+MIRRORS = (
+    "gpu_bundle",
+    "gpu_apt_mirror",
+    "gpu_nvidia_repo_url",
+    "cudnn_mirror",
+    "tensorflow_index_url",
+    "tensorflow_conda_channel",
+)
 SAMPLE_SOURCES = ("distro", "toolkit")
 
 

@@ -36,6 +36,8 @@ class PackageRequest:
     # By package, the version and hash that a lock demands, or else a version to keep if it is still offered.
     locked: dict[str, dict[str, str]] = field(default_factory=dict)
     keep: dict[str, str] = field(default_factory=dict)
+    # On the way back, every package with its version.
+    exact: dict[str, str] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.packages or self.support or self.migrates or self.mends_sources)

@@ -6,7 +6,7 @@ from ..module_utils import layout
 from ..module_utils.problems import Problem, RefusalError
 from ..module_utils.versions import series
 from . import check_compiler, package_drift, runfiles
-from .env_packages import Packages, conda_command, conda_specs
+from .env_packages import Packages, conda_arguments, conda_command, conda_specs
 from .host import Host
 from .installed import default_toolkit
 from .stack import Part, Stack
@@ -170,7 +170,7 @@ def _plan_check_compiler(host: Host, stack: Stack, steps: Steps) -> None:
         return
 
     def install(packages: Packages, _size: int) -> None:
-        command = {"purpose": f"nvcc {cuda}", **conda_command(host, folder, cuda, conda_specs(packages))}
+        command = {"purpose": f"nvcc {cuda}", **conda_command(host, folder, cuda, conda_arguments(packages))}
         steps.details["check_compiler"] = {"folder": folder, "commands": [command]}
 
     steps.solves.append(Solve(job, install))

@@ -55,7 +55,9 @@ def cudnn_steps(host: Host, stack: Stack) -> Steps:
         steps.todo.append(f"make cuDNN {cudnn.version} live")
     # Programs that were linked against an earlier major still find it.
     others = [
-        found for found in host.probe["cudnns"] if found["sha256"] and major(found["version"]) != major(cudnn.version)
+        found
+        for found in host.probe["cudnns"]
+        if found["sha256"] and not found.get("staged") and major(found["version"]) != major(cudnn.version)
     ]
     earlier = [f"{path}/lib" for path in newest_of_each_major(os.path.dirname(found["lib"]) for found in others)]
     steps.want_file(host, layout.CUDNN_LOADER_CONF, layout.BANNER + "".join(f"{path}\n" for path in [lib, *earlier]))

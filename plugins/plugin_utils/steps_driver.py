@@ -67,14 +67,15 @@ def driver_steps(host: Host, stack: Stack) -> Steps:
     steps.lacks_version = replaces
     steps.disruptive |= swaps_files or probe["unfinished_role"] == "nvidia_driver"
     steps.todo += ["finish the driver's packages"] if probe["unfinished_role"] == "nvidia_driver" else []
+    # A host that has no driver has none to lose, and is spared the second build.
+    is_untried = host.installed_driver and not host.way_back and "nvidia_driver" not in host.prepared
     steps.details |= {
         "version": driver.version,
         "flavour": flavour,
         "build_for": build_for,
         "initramfs": initramfs,
         "changes_live_driver": bool(host.loaded_driver) and (swaps_files or steps.details["activation"] == "reload"),
-        # A host that has no driver has none to lose, and is spared the second build.
-        "try_for": [kernel["release"] for kernel in probe["kernels"]] if replaces and host.installed_driver else [],
+        "try_for": [kernel["release"] for kernel in probe["kernels"]] if replaces and is_untried else [],
         "migrates": migrates,
         "drops_runfile": migrates and probe["driver"]["runfile"],
     }
@@ -117,7 +118,8 @@ def _from_runfile(host: Host, driver: Part, flavour: str, migrates: bool, steps:
     if replaces:
         runfiles.require_room_for_driver(host, installer, taken_by_nouveau(host))
         steps.downloads.append(runfiles.download(installer, "the driver's runfile"))
-        steps.details["runfile"] = runfiles.driver_command(host, installer, flavour, is_desktop(host))
+        kept = {"keep_as": f"{installer.version}-{installer.sha256}.run"} if host.settings["gpu_keep_way_back"] else {}
+        steps.details["runfile"] = {**runfiles.driver_command(host, installer, flavour, is_desktop(host)), **kept}
     return replaces
 
 

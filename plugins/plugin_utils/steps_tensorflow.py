@@ -10,7 +10,7 @@ from ..module_utils import layout
 from ..module_utils.problems import Problem, RefusalError
 from ..module_utils.system import sha256_of
 from ..module_utils.versions import major, series
-from .env_packages import Packages, conda_specs, requirements_file
+from .env_packages import Packages, conda_arguments, conda_specs, requirements_file
 from .env_settings import EnvSettings
 from .environment_build import build_commands, conda_folder, extra_packages, package_job, supplements
 from .host import Host
@@ -37,6 +37,11 @@ def tensorflow_steps(host: Host, stack: Stack) -> Steps:
 
 
 def intact_build(host: Host, stack: Stack, env: EnvSettings) -> dict[str, Any] | None:
+    if host.way_back:
+        path = host.way_back["stack"]["environments"][env.name]["path"]
+        return next(
+            (found for found in host.probe["environments"] if found["path"] == path and found["manifest"]), None
+        )
     manifest = _manifest(host, stack, env)
     built = sorted(host.probe["environments"], key=lambda found: not found["live"])
     return next((found for found in built if found["name"] == env.name and _is_intact(host, found, manifest)), None)
@@ -47,7 +52,8 @@ def _plan_environment(host: Host, stack: Stack, env: EnvSettings, steps: Steps) 
     if env.name in host.probe["taken_env_names"]:
         message = f"{link} is not this collection's, and is in the way of the environment {env.name}."
         raise RefusalError(Problem("name_taken", message, "Give the environment another name, or move that away."))
-    manifest, reusable = _manifest(host, stack, env), intact_build(host, stack, env)
+    reusable = intact_build(host, stack, env)
+    manifest = reusable["manifest"] if reusable and host.way_back else _manifest(host, stack, env)
     path = reusable["path"] if reusable else _free_path(host, env.name, environment)
     details = {
         "name": env.name,
@@ -57,10 +63,11 @@ def _plan_environment(host: Host, stack: Stack, env: EnvSettings, steps: Steps) 
         "start_up": f"import gpufleet_cuda; gpufleet_cuda.install({manifest.get('visible_devices')!r})\n",
         "manifest": manifest,
         "build": None,
+        "is_new": not reusable or "staged" in reusable,
     }
 
     def build(packages: Packages, size: int) -> None:
-        commands = build_commands(host, env, environment, path, conda_specs(packages))
+        commands = build_commands(host, env, environment, path, conda_arguments(packages))
         details["build"] = {"commands": commands, "requirements": requirements_file(packages), "bytes": size}
 
     if not reusable:
@@ -78,7 +85,7 @@ def _plan_environment(host: Host, stack: Stack, env: EnvSettings, steps: Steps) 
                 "Run site.yml, which builds it anew. What it should have besides belongs in tensorflow_extra_packages."
             )
             steps.causes.update(dict.fromkeys(steps.todo[-1 if reusable else -2 :], Problem(*finding, fix)))
-    elif [reusable[key] for key in START_UP] != [LOADER_SHA256, details["start_up"], manifest]:
+    elif details["is_new"] or [reusable[key] for key in START_UP] != [LOADER_SHA256, details["start_up"], manifest]:
         finding = "file_changed", f"The files that tie the environment {env.name} to CUDA are not as they should be."
         steps.mend(f"refresh how the environment {env.name} starts", *finding)
     else:

@@ -64,6 +64,7 @@ def verification_job(host: Host, stack: Stack) -> dict[str, Any]:
     }
     if stack.toolkit and stack.toolkit.source != "distro" and not is_known_to_loader(host, toolkit_root(stack.toolkit)):
         job["unlisted_libraries"] = f"{toolkit_root(stack.toolkit)}/lib64"
+    cudnns = [cudnn for cudnn in probe["cudnns"] if not cudnn.get("staged")]
     state = [
         job,
         samples and [samples["source"], samples.get("sha256")],
@@ -71,7 +72,7 @@ def verification_job(host: Host, stack: Stack) -> dict[str, Any]:
         host.loaded_driver,
         probe["driver"]["packages"],
         [gpu["address"] for gpu in probe["pci"]["gpus"]],
-        [probe[key] for key in ("boot", "toolkits", "toolkit_packages", "cudnns", "damaged_packages")],
+        [probe["boot"], probe["toolkits"], probe["toolkit_packages"], cudnns, probe["damaged_packages"]],
     ]
     return {
         **job,

@@ -11,7 +11,13 @@ from .planner import Plan
 from .steps import Steps
 from .steps_verify import may_start_jobs
 
-STATUS_OF_CODE = {"gpu_lost": "failed", "gpu_hung": "failed", "host_claimed": "busy", "apt_locked": "busy"}
+STATUS_OF_CODE = {
+    "gpu_lost": "failed",
+    "gpu_hung": "failed",
+    "host_claimed": "busy",
+    "apt_locked": "busy",
+    "not_drained": "busy",
+}
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,7 @@ def _in_service(plan: Plan) -> Problem | None:
 
 def in_service_problem(scheduler: str, danger: str) -> Problem:
     message = f"The host is a {scheduler} node, where a job may start at any moment, and {danger}."
-    fix = "Drain the node, wait for its jobs, and run again with --limit and -e gpu_drained=true."
+    fix = "Run upgrade.yml, which drains it. Or drain it yourself, and run with --limit and -e gpu_drained=true."
     return Problem("node_in_service", message, fix)
 
 
@@ -109,7 +115,7 @@ def without_checking(plan: Plan) -> Verdict:
 def _put_off_checks(plan: Plan, waiting: list[Check]) -> Problem:
     message = f"Verification was put off, as {'; '.join(dict.fromkeys(check['detail'] for check in waiting))}."
     if may_start_jobs(plan.host):
-        fix = "Drain the node and run with -e gpu_drained=true, or let idle GPUs be checked: verify_in_service: true."
+        fix = "Run verify.yml with -e verify_drain=true, or let idle GPUs be checked: verify_in_service: true."
         return Problem("node_in_service", message, fix)
     return Problem("gpu_busy", message, "Run again when the GPUs are idle, or set verify_busy_gpus: true.")
 

@@ -52,6 +52,7 @@ def bare(release="ubuntu 24.04", gpus=("A100",), fabric=None, **changes):
             "packages": {},
             "revisions": {},
             "dkms_versions": [],
+            "kept_runfiles": [],
             "dkms": [],
             "loaded_modules": [],
             "has_persistenced": False,
@@ -110,6 +111,9 @@ def bare(release="ubuntu 24.04", gpus=("A100",), fabric=None, **changes):
         "ledger": {"packages": {}},
         "unfinished_role": None,
         "paused": {},
+        "way_back": {},
+        "roll": {},
+        "hostname": "gpu1",
         **QUIET,
         **changes,
     }

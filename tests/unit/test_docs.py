@@ -43,7 +43,7 @@ def test_the_compatibility_table_is_the_catalogues():
 
 def test_troubleshooting_covers_every_problem_code():
     sources = "".join(path.read_text() for path in CHECKOUT.glob("pl*/**/*.py"))
-    codes = set(re.findall(r'(?:Problem\(\s*|"code": |code, state = |\b_task_problem\()"([a-z_]+)"', sources))
+    codes = set(re.findall(r'(?:Problem\(\s*|"code": |code, state = |\btask_problem\()"([a-z_]+)"', sources))
     codes |= {f"lock_{kind}" for kind in re.findall(r'lock_problem\(\s*"(\w+)"', sources)}
     page = (CHECKOUT / "docs/troubleshooting.md").read_text()
     assert {"gpu_busy", "lock_gone", "mixed_driver", "unfinished"} <= codes

@@ -89,11 +89,7 @@ def start(lab, name, release, devices, own_kernel=True, whole_archive=True, **co
     family, version = release.split()
     host.write("/etc/os-release", f'ID={family}\nVERSION_ID="{version}"\n')
     if not whole_archive:
-        key = "/usr/share/keyrings/debian-archive-standin.asc"
-        host.sh(
-            f"rm -rf /etc/apt/sources.list.d/* /var/lib/apt/lists/*; cat > {key}", (mirror.root / "key.asc").read_text()
-        )
-        host.write("/etc/apt/sources.list", f"deb [signed-by={key}] {mirror.url}/excerpt stable main\n")
+        keep_to_the_mirror(host, mirror)
     if family == "ubuntu":
         key, codename = "/usr/share/keyrings/ubuntu-archive-standin.asc", PLATFORMS["releases"][release]["codename"]
         host.write(key, (mirror.root / "key.asc").read_text())
@@ -109,6 +105,13 @@ def start(lab, name, release, devices, own_kernel=True, whole_archive=True, **co
     host.sh("cd /usr/local/bin; cat > dmesg; chmod +x dmesg", (LAB / "standin/files/kernel_log.sh").read_text())
     _plug_in(host, devices)
     return host
+
+
+def keep_to_the_mirror(host, mirror):
+    key = "/usr/share/keyrings/debian-archive-standin.asc"
+    others = "find /etc/apt/sources.list.d -type f ! -name ubuntu.list -delete; rm -rf /var/lib/apt/lists/*"
+    host.sh(f"{others}; cat > {key}", (mirror.root / "key.asc").read_text())
+    host.write("/etc/apt/sources.list", f"deb [signed-by={key}] {mirror.url}/excerpt stable main\n")
 
 
 def start_copy(lab, name, original, snapshot, devices):

@@ -1,5 +1,6 @@
 """Serves the mirror's files badly, or only to those who know a password. It is its own proxy, and asks nobody else."""
 
+import ssl
 import threading
 from base64 import b64encode
 from contextlib import contextmanager
@@ -48,9 +49,13 @@ class Handler(SimpleHTTPRequestHandler):
 
 
 @contextmanager
-def serving(root, moods=None, login=None, proxy_login=None, watch=lambda: None):
+def serving(root, moods=None, login=None, proxy_login=None, watch=lambda: None, certificate=None):
     """For each part of a path, moods lists what its next requests meet: break, stall, page or None."""
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=root)) as server:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*certificate)
+            server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
         logins = {
             "Proxy-Authorization": (proxy_login, 407, "Proxy-Authenticate"),
             "Authorization": (login, 401, "WWW-Authenticate"),

@@ -21,6 +21,7 @@ BOOT_SECONDS = 1800
 class VirtualMachine:
     lab: Lab
     name: str
+    address = "127.0.0.1"
 
     @property
     def folder(self):

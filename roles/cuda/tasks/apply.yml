@@ -18,11 +18,8 @@
   ansible.builtin.include_tasks: runfile.yml
   when: gpufleet_plan.cuda.runfiles | length > 0
 
-- name: Bring a compiler for the checks
-  gpufleet.stack.run_installers:
-    folder: "{{ gpufleet_plan.cuda.check_compiler.folder }}"
-    commands: "{{ gpufleet_plan.cuda.check_compiler.commands }}"
-  when: gpufleet_plan.cuda.check_compiler is not none
+- name: See to the checks' compiler
+  ansible.builtin.import_tasks: check_compiler.yml
 
 - name: Check that the toolkit is there
   gpufleet.stack.plan:

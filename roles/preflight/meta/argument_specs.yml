@@ -36,6 +36,55 @@ argument_specs:
           How many earlier builds of each environment, and earlier cuDNNs, stay although nothing uses them.
         type: int
         default: 2
+      gpu_keep_way_back:
+        description: >-
+          Before a change, keep on the host what it takes to undo it. With false, `upgrade.yml` and `rollback.yml`
+          cannot go back.
+        type: bool
+        default: true
+      gpu_roll_batch:
+        description: >-
+          How many hosts a roll takes at a time: a number, or a share of the run's hosts.
+        type: str
+        default: "10%"
+      gpu_roll_max_failures:
+        description: >-
+          How many hosts may fail before a roll stops: a number or a share. A failed canary always stops it.
+        type: str
+        default: "0"
+      gpu_drain_timeout:
+        description: >-
+          How many seconds a roll waits for a host's jobs, before it returns the host to service.
+        type: int
+        default: 3600
+      gpu_scheduler:
+        description: >-
+          Whose node a roll drains. `auto` takes what runs on the host.
+        type: str
+        default: auto
+        choices: [auto, slurm, kubernetes, none]
+      gpu_node_name:
+        description: >-
+          The host's name in Slurm or Kubernetes, where it cannot be found.
+        type: str
+      gpu_kubectl:
+        description: >-
+          The controller's command for Kubernetes, with options such as `--context`.
+        type: str
+        default: kubectl
+      gpu_evict_jobs:
+        description: >-
+          Evict GPU pods and Jobs, as far as their disruption budgets allow, in place of waiting for them.
+        type: bool
+        default: false
+      gpu_drain_tasks:
+        description: >-
+          A file of your own tasks that take the host out of service.
+        type: str
+      gpu_resume_tasks:
+        description: >-
+          A file of your own tasks that return it to service.
+        type: str
       gpu_report_dir:
         description: >-
           The controller's folder for the reports, relative to the working directory.
@@ -60,6 +109,24 @@ argument_specs:
           Let `lock.yml` replace the entries that still match, with the newest releases that the pins allow.
         type: bool
         default: false
+      gpu_bundle:
+        description: >-
+          The bundle to install from, in place of every source: a folder on the controller, or a URL. `bundle.yml`
+          writes into that folder.
+        type: str
+      gpu_bundle_url:
+        description: >-
+          Where the hosts fetch the bundle's files, as `https://`, `http://` or `file://`. Unset, the controller copies
+          them from its folder.
+        type: str
+      gpu_bundle_sources:
+        description: >-
+          For `bundle.yml`, apt's `deb` lines in place of the host's own sources, where it cannot reach those.
+        type: str
+      gpu_facts_dir:
+        description: >-
+          The controller's folder that `export.yml` writes to. If it is set, `bundle.yml` reads it and contacts no host.
+        type: str
       gpu_catalogue:
         description: >-
           Releases that the catalogue lacks, under `tensorflow`, `cuda`, `cudnn` and `driver`.
@@ -86,6 +153,15 @@ argument_specs:
         type: list
         elements: str
         default: []
+      gpu_ca_file:
+        description: >-
+          The certificate of your own CA, on the controller. Every download then trusts it too.
+        type: str
+      gpu_mirror:
+        description: >-
+          An Artifactory (`https://HOST/artifactory`) or a Nexus (`https://HOST/repository`), for each mirror that is
+          not set itself.
+        type: str
       gpu_apt_mirror:
         description: >-
           A mirror with the folders `ubuntu`, `ubuntu-ports` or `debian`. It replaces the official archive in the host's

@@ -7,7 +7,7 @@
       ansible.builtin.debug:
         msg: >-
           Fetching {{ preflight_download.what }} ({{ preflight_download.bytes | default(0, true) | filesizeformat }})
-          from {{ preflight_download.url | default(preflight_download.file) | split('?') | first }}.
+          from {{ preflight_download.url | default(preflight_download.file) | default('the bundle') | split('?') | first }}.
 
     - name: Create the folder for downloads
       ansible.builtin.file:

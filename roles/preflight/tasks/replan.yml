@@ -5,3 +5,6 @@
     roles: "{{ gpufleet_plan.roles }}"
     stage: replan
   register: gpufleet_plan
+
+- name: Stage what comes from a bundle
+  ansible.builtin.import_tasks: bundle.yml

@@ -1,4 +1,7 @@
 ---
+- name: Stage what comes from a bundle
+  ansible.builtin.import_tasks: bundle.yml
+
 - name: Finish what dpkg left undone
   when: gpufleet_plan.repair
   block:
@@ -44,3 +47,11 @@
 - name: Plan again with the local repository
   ansible.builtin.include_tasks: replan.yml
   when: gpufleet_plan.deferred
+
+- name: Keep the way back
+  vars:
+    gpufleet_before_changes: true # noqa: var-naming[no-role-prefix]
+  gpufleet.stack.way_back:
+    stack: "{{ gpufleet_plan.way_back.stack }}"
+    touched: "{{ gpufleet_plan.way_back.touched }}"
+  when: gpufleet_plan.way_back is not none

@@ -36,6 +36,11 @@ argument_specs:
         description: >-
           The hash of that archive.
         type: str
+      verify_drain:
+        description: >-
+          Let `verify.yml` drain a host that is at work, in batches as `upgrade.yml` does, and check it then.
+        type: bool
+        default: false
       verify_in_service:
         description: >-
           Load the idle GPUs of a Slurm or Kubernetes node that is in service. A job that starts meanwhile shares its

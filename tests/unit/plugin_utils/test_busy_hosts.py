@@ -71,7 +71,7 @@ def test_the_default_toolkit_does_not_move_under_a_program_that_may_load_more_of
     [
         ({}, None),
         ({"boot": [activation.CONTROLLERS_BOOT]}, "runs Ansible"),
-        ({"scheduler": "Slurm"}, "Slurm node"),
+        ({"schedulers": ["Slurm"]}, "Slurm node"),
         ({"processes": [process("qemu-system-x86", ["/dev/vfio/12"])]}, "qemu-system-x86"),
     ],
 )

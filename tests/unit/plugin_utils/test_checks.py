@@ -47,9 +47,9 @@ def outcome(found):
         ({"jobs": [TRAIN]}, {"verify_busy_gpus": True}, []),
         ({"jobs": [{**TRAIN, "name": "nvidia-cuda-mps-server"}]}, {}, []),
         ({"processes": [{**UNLISTED, "has_gpus_mounted": False, "folders": []}]}, {}, ["GPU-0", "GPU-1"]),
-        ({"scheduler": "Slurm"}, {}, ["GPU-0", "GPU-1"]),
-        ({"scheduler": "Slurm"}, {"gpu_drained": True}, []),
-        ({"scheduler": "Kubernetes", "jobs": [TRAIN]}, {"verify_in_service": True}, ["GPU-1"]),
+        ({"schedulers": ["Slurm"]}, {}, ["GPU-0", "GPU-1"]),
+        ({"schedulers": ["Slurm"]}, {"gpu_drained": True}, []),
+        ({"schedulers": ["Kubernetes"], "jobs": [TRAIN]}, {"verify_in_service": True}, ["GPU-1"]),
     ],
 )
 def test_which_gpus_are_spared(state, variables, spared):
@@ -67,7 +67,7 @@ def test_a_free_gpu_beside_a_job_is_checked_once():
 
 
 def test_a_node_in_service_names_the_checks_that_did_not_run():
-    found = verdict.at_start(planned(scheduler="Slurm"), ROLES, False)
+    found = verdict.at_start(planned(schedulers=["Slurm"]), ROLES, False)
     assert outcome(found) == ("busy", ["node_in_service"])
     waiting = {check["name"] for check in found.checks if "in service" in check["detail"]}
     assert waiting == {"driver kernel", "link", "cuda count"}

@@ -3,6 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The text may also be the release of a driver, which then strikes every GPU while it is loaded.
+static inline int isLoaded(const char *release) {
+    char loaded[64] = "";
+    FILE *file = fopen("/sys/module/nvidia/version", "r");
+    if (!file) return 0;
+    const int isRead = fscanf(file, "%63s", loaded) == 1;
+    fclose(file);
+    return isRead && strcmp(loaded, release) == 0;
+}
+
 static inline int hasFault(const char *name) {
     char path[128], uuid[64] = "";
     snprintf(path, sizeof path, "/etc/standin/faults/%s", name);
@@ -11,7 +21,7 @@ static inline int hasFault(const char *name) {
     const int named = fscanf(file, "%63s", uuid) == 1;
     fclose(file);
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    return !named || (visible && strncmp(visible, uuid, strlen(uuid)) == 0);
+    return !named || isLoaded(uuid) || (visible && strncmp(visible, uuid, strlen(uuid)) == 0);
 }
 
 static inline int visibleGpus(void) {

@@ -1,0 +1,4 @@
+---
+gpu:
+  hosts:
+    gpu[01:04].example.com:
