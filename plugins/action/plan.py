@@ -1,4 +1,3 @@
-import os
 from dataclasses import replace
 from typing import Any
 
@@ -14,20 +13,18 @@ from ..plugin_utils.planner import Plan
 from ..plugin_utils.planning import PlanningAction
 from ..plugin_utils.reasons import Reasons
 from ..plugin_utils.report import host_entry
-from ..plugin_utils.report_files import report_folder
+from ..plugin_utils.report_files import require_writable
 from ..plugin_utils.settings import Settings
 from ..plugin_utils.stack import Stack
 from ..plugin_utils.steps import Steps
 from ..plugin_utils.steps_verify import sources_to_copy
 from ..plugin_utils.turns import (
-    folders_at_risk,
+    all_packages,
     is_resumed,
-    kind,
-    needs_drain,
-    reboot_of,
     refusal_without_reboot,
-    schedulers_of,
     takes_a_turn,
+    to_fetch,
+    turn_for,
     unfinished,
 )
 from ..plugin_utils.variables import ROLES
@@ -55,7 +52,7 @@ class ActionModule(PlanningAction):
             settings = self.settings(check_inventory=opening, whole_inventory=in_our_playbook)
             settings = replace(settings, pin_problems=()) if self.goes_back else settings
             if opening and in_our_playbook:
-                _require_writable(settings)
+                require_writable(settings["gpu_report_dir"], settings["gpu_metrics_file"])
             if stage == "audit":
                 plan = self.plan_for(self.look(settings, roles, activity=False), roles)
                 outcome, result["changes"] = audit(plan), plan.todo
@@ -64,8 +61,7 @@ class ActionModule(PlanningAction):
                 outcome = self._prepare(plan, arguments, result)
         except RefusalError as refusal:
             outcome = verdict.of_refusal(self.located(refusal.problems), opening or stage == "replan")
-            left = unfinished(self.seen) if self.seen and not self.turn else []
-            outcome = replace(outcome, problems=(*outcome.problems, *left))
+            outcome = replace(outcome, problems=(*outcome.problems, *self._drop_out()))
         finally:
             if not result["pending"] and not self.turn:
                 self.release_host()
@@ -83,10 +79,13 @@ class ActionModule(PlanningAction):
         facts = {**self.facts, "gpufleet_rates": rates(plan.host, outcome.checks) if plan else []}
         return {**result, "ansible_facts": facts, "gpufleet_report": entry}
 
+    @property
+    def _is_ahead_of_turns(self) -> bool:
+        return bool(self.task_vars.get("gpufleet_ahead_of_turns")) and not self._task.check_mode
+
     def _takes_a_turn(self, plan: Plan) -> bool:
         """In the first play of a roll, such a host only fetches what its turn will need."""
-        is_ahead = bool(self.task_vars.get("gpufleet_ahead_of_turns")) and not self._task.check_mode
-        return is_ahead and takes_a_turn(plan, self.playbook)
+        return self._is_ahead_of_turns and takes_a_turn(plan, self.playbook)
 
     def _ahead_of_turn(self, plan: Plan, roles: list[str], result: dict[str, Any]) -> Verdict:
         if self.playbook == "upgrade" and not is_resumed(plan.host, self.playbook):
@@ -96,27 +95,19 @@ class ActionModule(PlanningAction):
             require_way_back(plan.host, plan.steps)
         if self.playbook != "verify" and (refusal := refusal_without_reboot(plan)):
             raise RefusalError(refusal)
-        # What dpkg has left undone may be the driver's, and waits for the drain.
-        fetches = self.playbook != "verify" and not plan.steps["preflight"].details["repair"]
-        working = {role: steps for role, steps in plan.steps.items() if steps.todo and fetches}
-        rehearsal = self.rehearsal(plan.host)
+        working, rehearsal = to_fetch(plan, self.playbook), self.rehearsal(plan.host)
         result.update(rehearsal.of(working, may_repair=False), bundle=rehearsal.to_stage)
         result.update(_for_roles(plan, working, verifies=False))
-        transactions = {role: found for role, steps in working.items() if (found := steps.details.get("apt"))}
-        drains = needs_drain(plan, self.playbook)
-        result["turn"] = {
-            "roles": roles,
-            "kind": None if self.playbook == "verify" else kind(plan),
-            "resumed": is_resumed(plan.host, self.playbook),
-            "busy": bool(plan.host.occupants.users),
-            "drains": drains,
-            "reboots": self.playbook != "verify" and plan.host.settings["gpu_allow_reboot"] and reboot_of(plan) != "no",
-            "folders": folders_at_risk(plan),
-            "schedulers": schedulers_of(plan.host) if drains else [],
-            "prepared": {role: found["version"] for role, found in transactions.items() if found["version"]},
-        }
-        result["prefetch"] = _all_at_once(list(transactions.values()))
+        result.update(turn=turn_for(plan, self.playbook, roles, working), prefetch=all_packages(working))
         return Verdict()
+
+    def _drop_out(self) -> list[Problem]:
+        """A host that an earlier roll left out of service would have been a canary, so its refusal stops this one."""
+        if not self.seen or self.turn:
+            return []
+        if self._is_ahead_of_turns and is_resumed(self.seen, self.playbook):
+            self.journal.mark("failed", self.task_vars["inventory_hostname"], is_canary=True)
+        return unfinished(self.seen)
 
     def _prepare(self, plan: Plan, arguments: dict[str, Any], result: dict[str, Any]) -> Verdict:
         """Judge the host, and fill the result with what the roles' tasks read."""
@@ -195,20 +186,6 @@ def _exact(plan: Plan) -> Stack:
     return replace(stack, driver=driver, toolkit=toolkit)
 
 
-def _require_writable(settings: Settings) -> None:
-    folders = {"gpu_report_dir": report_folder(settings["gpu_report_dir"])}
-    if settings["gpu_metrics_file"]:
-        folders["gpu_metrics_file"] = report_folder(settings["gpu_metrics_file"]).parent
-    for variable, folder in folders.items():
-        nearest = next(path for path in (folder, *folder.parents) if path.exists())
-        is_in_the_way = variable == "gpu_metrics_file" and report_folder(settings[variable]).is_dir()
-        if is_in_the_way or not nearest.is_dir() or not os.access(nearest, os.W_OK):
-            message = f"The report cannot be written to {report_folder(settings[variable])}."
-            kind = "file" if variable == "gpu_metrics_file" else "folder"
-            fix = f"Set {variable} to a {kind} that you may write to."
-            raise RefusalError(Problem("report_dir_unwritable", message, fix))
-
-
 def _for_roles(plan: Plan, working: dict[str, Steps], verifies: bool) -> dict[str, Any]:
     removals = [name for steps in working.values() for name in steps.details.get("apt", {}).get("removes", [])]
     return {
@@ -222,19 +199,6 @@ def _for_roles(plan: Plan, working: dict[str, Steps], verifies: bool) -> dict[st
         "keep": plan.host.settings["gpu_keep_old_versions"],
         "pending": [*working, *(["verify"] if verifies else [])],
         "changes": [*(line for steps in working.values() for line in steps.todo), *(f"remove {n}" for n in removals)],
-    }
-
-
-def _all_at_once(transactions: list[dict[str, Any]]) -> dict[str, Any] | None:
-    """Return one transaction to download, as each was rehearsed on top of those before it."""
-    if not transactions:
-        return None
-    return {
-        **transactions[0],
-        "role": "preflight",
-        "arguments": [argument for own in transactions for argument in own["arguments"]],
-        "installs": {name: version for own in transactions for name, version in own["installs"].items()},
-        "download_bytes": sum(own["download_bytes"] for own in transactions),
     }
 
 

@@ -24,7 +24,9 @@ def _versions(settings: Settings, stack: dict[str, Any]) -> list[str]:
         part, name = part_of(key), key.rpartition("/")[0] or next((env.name for env in settings.envs), "")
         in_env = stack["environments"].get(name, {}).get("spec", {}).get(part)
         on_host = None if "/" in key else (stack.get("toolkit" if part == "cuda" else part) or {}).get("version")
-        if (had := on_host or in_env) and not any(agree(version, pin) for version in (on_host, in_env) if version):
+        # An environment on the host's toolkit knows only its series.
+        own = None if on_host and in_env and agree(on_host, in_env) else in_env
+        if (had := on_host or own) and not any(agree(version, pin) for version in (on_host, own) if version):
             changes.append(f'set {settings.names[key]}: "{had}"')
     had = stack["packages"].get(container_packages.BASE, "").partition("-")[0]
     if had and not agree(had, (settings[container_packages.PIN] or "").removeprefix("v").partition("-")[0]):

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from ..module_utils.problems import Problem, RefusalError
+
 FORMAT = 1
 # Worst first.
 STATUSES = (
@@ -93,3 +95,13 @@ def write_file(path: Path, text: str) -> Path:
         return draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_writable(report_dir: str, metrics_file: str | None) -> None:
+    wanted = [("gpu_report_dir", "folder", report_dir), ("gpu_metrics_file", "file", metrics_file)]
+    for variable, kind, path in ((variable, kind, report_folder(text)) for variable, kind, text in wanted if text):
+        folder = path if kind == "folder" else path.parent
+        nearest = next(place for place in (folder, *folder.parents) if place.exists())
+        if (kind == "file" and path.is_dir()) or not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            fix = f"Set {variable} to a {kind} that you may write to."
+            raise RefusalError(Problem("report_dir_unwritable", f"The report cannot be written to {path}.", fix))

@@ -7,7 +7,7 @@ from ..module_utils import cdi_specs, layout
 from ..module_utils.problems import Problem, RefusalError, collected
 from ..module_utils.versions import at_least, upstream
 from . import cdi_refresh
-from .container_packages import package_request, wanted_release
+from .container_packages import BASE, package_request, wanted_release
 from .host import Host
 from .stack import Stack
 from .steps import Steps, hold
@@ -24,6 +24,7 @@ def container_toolkit_steps(host: Host, stack: Stack, driver: Steps | None) -> S
     """Driver holds the steps of the nvidia_driver role, if that is in the run."""
     steps, release = Steps(packages=package_request(host)), wanted_release(host)
     steps.details = {"configure": [], "restart": [], "refresh": [], "unit": layout.CDI_UNIT, "enable": None}
+    steps.details["drop_spec"] = None
     if steps.packages:
         steps.todo.append(f"install the Container Toolkit {release or '(newest release)'}")
         steps.lacks_version = True
@@ -103,6 +104,11 @@ def _plan_spec(host: Host, stack: Stack, driver: Steps, omit_gids: bool, steps: 
     found, version = host.probe["containers"], stack.driver.version
     specs, output = found["cdi"]["specs"], found["cdi"]["output"]
     nvidia_unit = at_least(wanted_release(host), NVIDIA_UNIT_FROM) and not found["cdi"]["nvidia_unit_masked"]
+    had_unit = at_least(upstream(found["packages"].get(BASE, "0")), NVIDIA_UNIT_FROM)
+    if had_unit and not nvidia_unit and not found["cdi"]["nvidia_unit_masked"]:
+        # The unit goes with its release, and nothing would renew what it wrote.
+        steps.details["drop_spec"] = next((s["path"] for s in specs if s["path"] == output and not s["ours"]), None)
+        specs = [spec for spec in specs if spec["path"] != steps.details["drop_spec"]]
     others = [spec for spec in specs if not spec["ours"]]
     nvidias = [spec for spec in others if nvidia_unit and spec["path"] == output]
     for spec in others:

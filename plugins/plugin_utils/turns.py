@@ -51,6 +51,44 @@ def schedulers_of(host: Host) -> list[str]:
     return list(SCHEDULERS.get(host.settings["gpu_scheduler"], host.probe["schedulers"]))
 
 
+def to_fetch(plan: Plan, playbook: str) -> dict[str, Steps]:
+    # What dpkg has left undone may be the driver's, and waits for the drain. A resumed host may be going back.
+    waits = playbook == "verify" or plan.steps["preflight"].details["repair"] or is_resumed(plan.host, playbook)
+    return {role: steps for role, steps in plan.steps.items() if steps.todo and not waits}
+
+
+def _transactions(working: dict[str, Steps]) -> dict[str, dict[str, Any]]:
+    return {role: found for role, steps in working.items() if (found := steps.details.get("apt"))}
+
+
+def all_packages(working: dict[str, Steps]) -> dict[str, Any] | None:
+    """Return one transaction to download, as each was rehearsed on top of those before it."""
+    if not (transactions := list(_transactions(working).values())):
+        return None
+    return {
+        **transactions[0],
+        "role": "preflight",
+        "arguments": [argument for own in transactions for argument in own["arguments"]],
+        "installs": {name: version for own in transactions for name, version in own["installs"].items()},
+        "download_bytes": sum(own["download_bytes"] for own in transactions),
+    }
+
+
+def turn_for(plan: Plan, playbook: str, roles: list[str], working: dict[str, Steps]) -> dict[str, Any]:
+    drains = needs_drain(plan, playbook)
+    return {
+        "roles": roles,
+        "kind": None if playbook == "verify" else kind(plan),
+        "resumed": is_resumed(plan.host, playbook),
+        "busy": bool(plan.host.occupants.users),
+        "drains": drains,
+        "reboots": playbook != "verify" and plan.host.settings["gpu_allow_reboot"] and reboot_of(plan) != "no",
+        "folders": folders_at_risk(plan),
+        "schedulers": schedulers_of(plan.host) if drains else [],
+        "prepared": {role: found["version"] for role, found in _transactions(working).items() if found["version"]},
+    }
+
+
 def kind(plan: Plan) -> str:
     """Hosts of one kind have the same pins, OS and cards."""
     cards = sorted({gpu["device_id"] for gpu in plan.host.probe["pci"]["gpus"]})

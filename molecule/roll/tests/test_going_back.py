@@ -51,10 +51,10 @@ def test_the_whole_stack_goes_back_with_no_source(new_machine, mirror, tmp_path)
 
 def test_a_runfiles_driver_comes_back(new_machine, mirror):
     machine = new_machine("ubuntu 22.04", ["L4"], whole_archive=True, gpu_stack="driver")
-    assert machine.play(**by_hand.driver_runfile(mirror, "535.247.01")).outcome == VERIFIED
+    assert machine.play(**by_hand.driver_runfile(mirror, "580.82.07")).outcome == VERIFIED
     machine.box.write("/etc/standin/faults/kernel", NEW)
-    change = {"playbook": UPGRADE, "nvidia_driver_version": "580", "nvidia_driver_migrate": True}
-    assert (machine.play(**change).host["status"], machine.loaded_driver()) == ("rolled_back", "535.247.01")
+    change = {"playbook": UPGRADE, "nvidia_driver_version": NEW, "nvidia_driver_migrate": True}
+    assert (machine.play(**change).host["status"], machine.loaded_driver()) == ("rolled_back", "580.82.07")
     machine.box.sh("rm /var/lib/gpufleet/runfiles/*")
     machine.refuses("no_way_back", "gpu_keep_way_back", **change)
 

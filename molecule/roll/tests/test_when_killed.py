@@ -61,6 +61,15 @@ def test_a_canary_that_was_on_its_way_back_arrives(nodes, sign):
     assert_all_in_service(hosts, cluster, OLD)
 
 
+def test_a_host_that_was_left_out_of_service_and_is_refused_stops_the_roll(nodes):
+    hosts, cluster = started(nodes, 2)
+    kill_after(hosts[0], "Load the module")
+    hosts[0].box.sh("mv /etc/os-release /root/ && echo ID=plan9 > /etc/os-release")
+    first, second = play(hosts[0].inventory, **CHANGE).outcomes.values()
+    assert (first[0], first[-1], second) == ("refused", "roll_unfinished", ("not_run", "roll_stopped"))
+    assert ([state for state, _why in cluster.nodes().values()], hosts[1].loaded_driver()) == (["drained", "idle"], OLD)
+
+
 def test_a_worker_that_outlives_its_controller_stops_draining(nodes):
     (host,), cluster = started(nodes, 1)
     cluster.submit("sleep 3600")

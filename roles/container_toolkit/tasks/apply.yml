@@ -1,4 +1,10 @@
 ---
+- name: Remove the CDI spec of NVIDIA's unit, which the older release lacks
+  ansible.builtin.file:
+    path: "{{ gpufleet_plan.container_toolkit.drop_spec }}"
+    state: absent
+  when: gpufleet_plan.container_toolkit.drop_spec is not none
+
 - name: Install the Container Toolkit's packages
   ansible.builtin.include_role:
     name: gpufleet.stack.preflight
