@@ -1,7 +1,7 @@
 ---
-- name: "Take turns: {{ gpufleet_wave }}"
-  hosts: "{{ lookup('gpufleet.stack.roll_wave', gpufleet_playbook, gpufleet_wave).hosts }}"
-  serial: "{{ lookup('gpufleet.stack.roll_wave', gpufleet_playbook, gpufleet_wave).batch }}"
+- name: "Take turns: {{ gpufleet_wave | default }}"
+  hosts: "{{ lookup('gpufleet.stack.roll_wave').hosts }}"
+  serial: "{{ lookup('gpufleet.stack.roll_wave').batch }}"
   # A host returns to service without waiting for the jobs on the others of its batch.
   strategy: free # noqa: run-once[play]
   gather_facts: false

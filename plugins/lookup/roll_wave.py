@@ -9,14 +9,12 @@ short_description: The hosts of one wave of a roll
 author: The gpufleet.stack developers (!UNKNOWN)
 description:
   - Internal to the playbooks. The hosts have enlisted earlier in the same run.
-options:
-  _terms:
-    description: The playbook's name, and the wave's.
-    required: true
+  - The variables C(gpufleet_playbook) and C(gpufleet_wave) name the wave.
 """
 
 EXAMPLES = r"""
-- hosts: "{{ lookup('gpufleet.stack.roll_wave', 'upgrade', 'rest').hosts }}"
+- name: Take the canaries
+  hosts: "{{ lookup('gpufleet.stack.roll_wave').hosts }}"
 """
 
 RETURN = r"""
@@ -35,5 +33,6 @@ from ..plugin_utils.roll_journal import Journal
 
 class LookupModule(LookupBase):
     def run(self, terms: list[Any], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[dict[str, Any]]:
-        wave = Journal(terms[0]).wave(terms[1])
+        names = variables or {}
+        wave = Journal(str(names.get("gpufleet_playbook"))).wave(str(names.get("gpufleet_wave")))
         return [{"hosts": wave["hosts"] or ["!all"], "batch": wave["batch"]}]
