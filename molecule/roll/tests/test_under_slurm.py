@@ -55,7 +55,11 @@ def test_a_long_job_and_an_admins_drain(nodes):
     assert cluster.nodes()[long.box.name] == ("idle", "")
 
     long.box.write("/etc/standin/faults/kernel", "")
-    assert long.play(playbook=VERIFY, verify_drain=True).outcome == ("failed", ["check_failed", "out_of_service"], False)
+    assert long.play(playbook=VERIFY, verify_drain=True).outcome == (
+        "failed",
+        ["check_failed", "out_of_service"],
+        False,
+    )
     assert cluster.nodes()[long.box.name] == ("drained", "gpufleet: verify ended failed; see the report")
     long.box.sh("rm /etc/standin/faults/kernel")
     assert (long.play(playbook=VERIFY).code, cluster.nodes()[long.box.name]) == (0, ("idle", ""))
