@@ -97,7 +97,7 @@ class ActionModule(PlanningAction):
             raise RefusalError(refusal)
         working, rehearsal = to_fetch(plan, self.playbook), self.rehearsal(plan.host)
         result.update(rehearsal.of(working, may_repair=False), bundle=rehearsal.to_stage)
-        result.update(_for_roles(plan, working, verifies=False))
+        result.update(_for_roles(plan, working, self.playbook, verifies=False))
         result.update(turn=turn_for(plan, self.playbook, roles, working), prefetch=all_packages(working))
         return Verdict()
 
@@ -132,7 +132,7 @@ class ActionModule(PlanningAction):
         checks_url = plan.host.settings["gpu_bundle"] or (working and not result["deferred"])
         if verifies and ("file" in samples or ("url" in samples and checks_url)):
             rehearsal.downloads([samples])
-        result.update(_for_roles(plan, working, verifies), bundle=rehearsal.to_stage)
+        result.update(_for_roles(plan, working, self.playbook, verifies), bundle=rehearsal.to_stage)
         if stage == "confirm" and not arguments["packages_of"]:
             allowed = verdict.may_verify(plan, roles)
             result["verify"] = {"job": plan.job, "sources": sources_to_copy(plan.host), "allowed": allowed}
@@ -186,7 +186,7 @@ def _exact(plan: Plan) -> Stack:
     return replace(stack, driver=driver, toolkit=toolkit)
 
 
-def _for_roles(plan: Plan, working: dict[str, Steps], verifies: bool) -> dict[str, Any]:
+def _for_roles(plan: Plan, working: dict[str, Steps], playbook: str, verifies: bool) -> dict[str, Any]:
     removals = [name for steps in working.values() for name in steps.details.get("apt", {}).get("removes", [])]
     return {
         **{
@@ -195,7 +195,7 @@ def _for_roles(plan: Plan, working: dict[str, Steps], verifies: bool) -> dict[st
         },
         "spare_services": plan.host.occupants.needs_calm,
         "patience": plan.host.settings["gpu_wait_timeout"],
-        "way_back": to_keep(plan.host, working),
+        "way_back": to_keep(plan.host, working, is_live=playbook == "upgrade"),
         "keep": plan.host.settings["gpu_keep_old_versions"],
         "pending": [*working, *(["verify"] if verifies else [])],
         "changes": [*(line for steps in working.values() for line in steps.todo), *(f"remove {n}" for n in removals)],

@@ -62,9 +62,11 @@ def _has_proved_itself(host: Host) -> bool:
     return bool(is_settled and host.installed_driver) and probe["verification"].get("status") != "failed"
 
 
-def to_keep(host: Host, steps: dict[str, Steps]) -> dict[str, Any] | None:
+def to_keep(host: Host, steps: dict[str, Steps], is_live: bool) -> dict[str, Any] | None:
     """Return the arguments of the module way_back, after the rehearsal."""
-    is_new = _has_proved_itself(host)
+    # Half of a first install is nothing to return to. A roll is for hosts that are at work.
+    is_first_install = host.probe["ledger"].get("had_driver") is False and not host.probe["verification"]
+    is_new = _has_proved_itself(host) and (is_live or not is_first_install)
     if host.way_back or not host.settings["gpu_keep_way_back"] or not moves(steps):
         return None
     touched = {role: list((own.details.get("apt") or {}).get("replaced", {})) for role, own in steps.items()}

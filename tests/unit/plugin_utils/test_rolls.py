@@ -4,6 +4,7 @@ import pytest
 from ansible_collections.gpufleet.stack.plugins.plugin_utils import turns
 from ansible_collections.gpufleet.stack.plugins.plugin_utils.roll_journal import Journal, amount
 from ansible_collections.gpufleet.stack.plugins.plugin_utils.settings import read_settings
+from ansible_collections.gpufleet.stack.plugins.plugin_utils.way_back import to_keep
 from probes import bare, codes, plan, with_driver, with_toolkit
 
 
@@ -96,3 +97,12 @@ def test_only_a_reboot_gets_past_a_device_plugin(nodes, reboots, waits):
     )
     turn = {"playbook": "upgrade", "nodes": nodes, "reboots": reboots, "folders": []}
     assert bool(turns.still_at_work(plan(probe).host, turn)) == waits
+
+
+@pytest.mark.parametrize(
+    ("had_driver", "is_live", "keeps"), [(False, False, False), (False, True, True), (True, False, True)]
+)
+def test_half_of_a_first_install_is_no_way_back(had_driver, is_live, keeps):
+    probe = with_driver(bare(ledger={"packages": {}, "had_driver": had_driver}), "580.95.05")
+    made = plan(probe, cuda_version="12.6")
+    assert bool(to_keep(made.host, made.steps, is_live)) == keeps
