@@ -65,7 +65,8 @@ def _has_proved_itself(host: Host) -> bool:
 def to_keep(host: Host, steps: dict[str, Steps], is_live: bool) -> dict[str, Any] | None:
     """Return the arguments of the module way_back, after the rehearsal."""
     # Half of a first install is nothing to return to. A roll is for hosts that are at work.
-    is_first_install = host.probe["ledger"].get("had_driver") is False and not host.probe["verification"]
+    has_history = host.probe["verification"] or host.probe["way_back"]
+    is_first_install = host.probe["ledger"].get("had_driver") is False and not has_history
     is_new = _has_proved_itself(host) and (is_live or not is_first_install)
     if host.way_back or not host.settings["gpu_keep_way_back"] or not moves(steps):
         return None
